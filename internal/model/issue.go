@@ -1,0 +1,191 @@
+// Package model holds the plain types that the rest of Podium shares. It
+// imports nothing of Podium's.
+package model
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is an issue's column on the board.
+type State string
+
+// The board's states.
+const (
+	Backlog    State = "backlog"
+	Todo       State = "todo"
+	InProgress State = "in_progress"
+	Retry      State = "retry"
+	Review     State = "review"
+	Landing    State = "landing"
+	Parked     State = "parked"
+	Done       State = "done"
+	Cancelled  State = "cancelled"
+)
+
+// States lists every state in board order.
+func States() []State {
+	return []State{Backlog, Todo, InProgress, Retry, Review, Landing, Parked, Done, Cancelled}
+}
+
+// Closed reports whether nothing more will happen to an issue in this state.
+func (s State) Closed() bool { return s == Done || s == Cancelled }
+
+// Active reports whether an issue in this state wants an agent.
+func (s State) Active() bool { return s == Todo || s == InProgress || s == Retry }
+
+// ParseState reads a state as a person types it.
+func ParseState(text string) (State, error) {
+	state := State(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(strings.TrimSpace(text))))
+	if slices.Contains(States(), state) {
+		return state, nil
+	}
+	names := make([]string, 0, len(States()))
+	for _, s := range States() {
+		names = append(names, string(s))
+	}
+	return "", Errorf(CodeInvalid, "unknown local board state: %q (supported: %s)", text, strings.Join(names, ", "))
+}
+
+// Reason says why a parked issue needs a person.
+type Reason string
+
+// The reasons for parking.
+const (
+	AgentFailed  Reason = "agent_failed"
+	SetupFailed  Reason = "setup_failed"
+	ChecksFailed Reason = "checks_failed"
+	NoChanges    Reason = "no_changes"
+	NoProgress   Reason = "no_progress"
+	OverBudget   Reason = "budget"
+	Question     Reason = "question"
+	Conflict     Reason = "conflict"
+)
+
+// Verdict is what the project's checks said of a commit.
+type Verdict string
+
+// The verdicts. The empty one means that the checks have not run on the commit.
+const (
+	Passed    Verdict = "passed"
+	Failed    Verdict = "failed"
+	Unchecked Verdict = "unchecked" // the project has no checks
+)
+
+// IssueType says what an issue delivers.
+type IssueType string
+
+// The issue types.
+const (
+	Code     IssueType = "code"
+	Research IssueType = "research"
+)
+
+// MaxText is the most bytes in an issue's description or a comment.
+const MaxText = 1 << 20
+
+// Issue is a unit of work, without its long texts: the scheduler keeps every
+// open one in memory.
+type Issue struct {
+	ID         int64
+	Identifier string
+	Title      string
+	Type       IssueType
+	// Priority is more urgent when lower. Nil comes after every number.
+	Priority *int
+	Labels   []string
+	Assignee string
+	Parent   string
+	// BlockedBy holds identifiers.
+	BlockedBy []string
+
+	State  State
+	Reason Reason
+	// Detail explains the state in a sentence: the last failure, or the question.
+	Detail  string
+	RetryAt time.Time
+
+	Work      Work
+	Allowance Allowance
+	Overrides Overrides
+
+	// Attempts counts the runs that were charged to the issue.
+	Attempts int
+	Usage    Usage
+	// LiveRun is the run that holds the issue now, or 0.
+	LiveRun int64
+	// InboxLast is the number of the last message addressed to the issue's
+	// agent, and InboxRead that of the last one the agent was given.
+	InboxLast int64
+	InboxRead int64
+
+	CreatedAt time.Time
+	UpdatedAt time.Time
+}
+
+// Work is where an issue's change stands in git.
+type Work struct {
+	// Branch is empty until there is a change.
+	Branch string `json:"branch,omitempty"`
+	// Base is the commit that the change starts from, and Head its last checkpoint.
+	Base string `json:"base,omitempty"`
+	Head string `json:"head,omitempty"`
+	// Verdict is for Head exactly.
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Workspace is the folder that the issue was given. It is recorded so that a
+	// changed workspace.root never strands work or aims a clean-up elsewhere.
+	Workspace string `json:"workspace,omitempty"`
+	// Conversation is the agent's own id for the conversation to resume, and
+	// Agent the kind that it belongs to.
+	Conversation string `json:"conversation,omitempty"`
+	Agent        string `json:"agent,omitempty"`
+}
+
+// Allowance is what an issue has used since a person last granted it more.
+type Allowance struct {
+	Runs     int     `json:"runs,omitempty"`
+	Failures int     `json:"failures,omitempty"`
+	Tokens   int64   `json:"tokens,omitempty"`
+	USD      float64 `json:"usd,omitempty"`
+	// Outages counts the holds that this issue's runs opened in a row.
+	Outages int `json:"outages,omitempty"`
+}
+
+// Overrides are the settings that `podium run` fixes for one issue.
+type Overrides struct {
+	Agent  string   `json:"agent,omitempty"`
+	Checks []string `json:"checks,omitempty"`
+}
+
+// Comment is a note on an issue.
+type Comment struct {
+	Author    string    `json:"author"`
+	Body      string    `json:"body"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Key names the issue's workspace, channel and branch.
+func (i *Issue) Key() string { return KeyOf(i.Identifier) }
+
+// KeyOf makes an identifier safe as a file name. One that had to change gets a
+// hash, so that two identifiers never share a key.
+func KeyOf(identifier string) string {
+	key := strings.Map(func(r rune) rune {
+		if r == '.' || r == '_' || r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, identifier)
+	// ".." survives the substitution, and a leading dot would hide the folder.
+	if strings.HasPrefix(key, ".") {
+		key = "_" + key[1:]
+	}
+	if key == identifier {
+		return key
+	}
+	sum := sha256.Sum256([]byte(identifier))
+	return key + "-" + hex.EncodeToString(sum[:8])
+}

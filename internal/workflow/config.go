@@ -1,0 +1,178 @@
+package workflow
+
+import (
+	"encoding/json"
+	"time"
+
+	"podium/internal/model"
+)
+
+// Workflow is WORKFLOW.md, resolved once: defaults applied, variables expanded,
+// paths absolute. It is never changed after loading.
+type Workflow struct {
+	// Path is the file, or empty when the project has none and runs on defaults.
+	Path string
+	// Warnings are things that a person should fix but that do not stop a start.
+	Warnings []string
+
+	Lifecycle   Lifecycle
+	Tracker     Tracker
+	Polling     Polling
+	Repository  Repository
+	Workspace   Workspace
+	Hooks       Hooks
+	Agent       Agent
+	Codex       Codex
+	Checks      []string
+	MaxFixLoops int
+	Budget      Budget
+	Sandbox     Sandbox
+	Notify      []Notify
+
+	// DotEnv is the project's .env. Standalone says that the project folder is
+	// outside any git work tree.
+	DotEnv     map[string]string
+	Standalone bool
+}
+
+// Lifecycle says who moves an issue.
+type Lifecycle string
+
+// The lifecycles.
+const (
+	// Managed has Podium check the work and move the issue.
+	Managed Lifecycle = "managed"
+	// AgentLed has the agent move the issue; turns go on while it stays active.
+	AgentLed Lifecycle = "agent"
+)
+
+// Tracker says where issues come from.
+type Tracker struct {
+	// RequiredLabels are trimmed and lower-cased.
+	RequiredLabels []string
+}
+
+// Polling sets the slow poll that backs the wake-ups.
+type Polling struct {
+	Interval time.Duration
+}
+
+// Repository says what the work is based on.
+type Repository struct {
+	// BaseBranch is empty for the project's own default.
+	BaseBranch string
+}
+
+// Strategy says how a workspace is filled.
+type Strategy string
+
+// The strategies.
+const (
+	Git       Strategy = "git"
+	Directory Strategy = "directory"
+)
+
+// Workspace configures each issue's private folder.
+type Workspace struct {
+	// Root is empty for the default, in the user's state.
+	Root     string
+	Strategy Strategy
+	Setup    []string
+	// Keep and Copy are clean relative paths or globs that stay inside the project.
+	Keep []string
+	Copy []string
+}
+
+// Hooks are shell scripts run around a workspace's life.
+type Hooks struct {
+	AfterCreate  string
+	BeforeRun    string
+	AfterRun     string
+	BeforeRemove string
+	Timeout      time.Duration
+	OnHost       bool
+}
+
+// Agent configures the coding agent and its limits.
+type Agent struct {
+	// Kind is empty if the file names none and none is on PATH.
+	Kind    string
+	Command string
+	Model   string
+	Effort  string
+	// MaxMemory bounds one run with all its processes.
+	MaxMemory Size
+	Env       []string
+
+	MaxConcurrent        int
+	MaxConcurrentByState map[model.State]int
+	MaxTurns             int
+	MaxAttempts          int
+	MaxRuns              int
+	RetryBaseDelay       time.Duration
+	MaxRetryBackoff      time.Duration
+	// Timeout is the wall clock for one run.
+	Timeout time.Duration
+}
+
+// Size is a number of bytes or a share of the host's memory. Zero is no limit.
+type Size struct {
+	Bytes    uint64
+	Fraction float64
+}
+
+// Codex holds Codex's own settings, and the timers that every kind uses.
+type Codex struct {
+	ApprovalPolicy    json.RawMessage
+	ThreadSandbox     string
+	TurnSandboxPolicy json.RawMessage
+	// StallTimeout is the silence allowed between tool calls; zero is no limit.
+	// TurnTimeout is the silence allowed at any time, a running command included.
+	StallTimeout time.Duration
+	TurnTimeout  time.Duration
+	ReadTimeout  time.Duration
+}
+
+// Budget limits spend. A zero limit is no limit; the file writes that as null.
+type Budget struct {
+	IssueTokens int64
+	IssueUSD    float64
+	DayTokens   int64
+	DayUSD      float64
+	// QuotaReserve is a fraction from 0 to 1.
+	QuotaReserve float64
+	Prices       map[string]Price
+}
+
+// Price is dollars per million tokens.
+type Price struct {
+	Input  float64
+	Cached float64
+	Output float64
+}
+
+// Sandbox widens or turns off the confinement of agents.
+type Sandbox struct {
+	Enabled  bool
+	Readable []string
+	Writable []string
+}
+
+// Notify is one place to tell. It has a URL or a Command, never both.
+type Notify struct {
+	URL     string
+	Command string
+	On      []Occasion
+}
+
+// Occasion is something worth telling a person.
+type Occasion string
+
+// The occasions.
+const (
+	OnParked   Occasion = "parked"
+	OnReview   Occasion = "review"
+	OnStopped  Occasion = "stopped"
+	OnStalled  Occasion = "stalled"
+	OnFinished Occasion = "finished"
+)
