@@ -1,0 +1,80 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+)
+
+const (
+	// BeatInterval is how often a guarded host must call Beat.
+	BeatInterval = 5 * time.Second
+	// beatTimeout is the silence after which a host counts as hung. It is well over
+	// the longest wait for the store.
+	beatTimeout = 9 * BeatInterval
+
+	beat      = 'b'
+	dismissal = 'd'
+)
+
+// Guard starts the host's watchdog: this program again, with args and the
+// host's id as its arguments. That command must call Watch.
+func (h *Host) Guard(args ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// It has a host of its own, or it would sweep itself.
+	h.watchdog, err = NewHost().Own().Start(Spec{
+		Args:        append(append([]string{self}, args...), strconv.FormatInt(int64(h.id), 10)),
+		Dir:         "/",
+		MergeStderr: true,
+	})
+	return err
+}
+
+// Beat tells the watchdog that the host is still in control of its agents.
+func (h *Host) Beat() {
+	if h.watchdog != nil {
+		_ = h.watchdog.stdin.SetWriteDeadline(time.Now().Add(time.Second))
+		_, _ = h.watchdog.stdin.Write([]byte{beat})
+	}
+}
+
+func (h *Host) dismissWatchdog() {
+	_ = h.watchdog.stdin.SetWriteDeadline(time.Time{})
+	_, _ = h.watchdog.stdin.Write([]byte{dismissal})
+	h.watchdog.Stop()
+}
+
+// Watch is the watchdog. It ends a host's processes when the host dies, which
+// closes beats, or falls silent: nothing would then hold its agents to a budget.
+func Watch(host string, beats io.Reader) error {
+	id, err := strconv.ParseInt(host, 10, 64)
+	if err != nil || id <= 0 || id >= 1<<hostBits-1 {
+		return fmt.Errorf("%q is not a host id", host)
+	}
+	return watch(HostID(id), beats, beatTimeout)
+}
+
+func watch(id HostID, beats io.Reader, timeout time.Duration) error {
+	silence := time.AfterFunc(timeout, func() { Sweep(id) })
+	defer silence.Stop()
+	var message [1]byte
+	for {
+		if _, err := beats.Read(message[:]); err != nil {
+			Sweep(id)
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		if message[0] == dismissal {
+			return nil
+		}
+		silence.Reset(timeout)
+	}
+}
