@@ -28,11 +28,19 @@ type Workflow struct {
 	Budget      Budget
 	Sandbox     Sandbox
 	Notify      []Notify
+	Review      Review
+	Delivery    Delivery
 
 	// DotEnv is the project's .env. Standalone says that the project folder is
 	// outside any git work tree.
 	DotEnv     map[string]string
 	Standalone bool
+
+	// text is the whole file, and framed says that it has front matter.
+	text   string
+	framed bool
+	// prompt is nil for the default prompt.
+	prompt *template
 }
 
 // Lifecycle says who moves an issue.
@@ -175,4 +183,36 @@ const (
 	OnStopped  Occasion = "stopped"
 	OnStalled  Occasion = "stalled"
 	OnFinished Occasion = "finished"
+)
+
+// Review says who looks at checked work before it is delivered.
+type Review struct {
+	Human bool
+	// Agent is nil when no agent reviews.
+	Agent *Reviewer
+}
+
+// Reviewer is an agent that reviews work before the person does.
+type Reviewer struct {
+	Kind    string
+	Command string
+	Model   string
+}
+
+// Delivery says what becomes of approved work.
+type Delivery struct {
+	Mode DeliveryMode
+	// Stack lets an issue start from its blockers' checked, unmerged work.
+	Stack bool
+}
+
+// DeliveryMode says where approved work goes.
+type DeliveryMode string
+
+// The delivery modes.
+const (
+	// Merge lands the work on the base branch.
+	Merge DeliveryMode = "merge"
+	// BranchOnly leaves the work on the issue's branch.
+	BranchOnly DeliveryMode = "branch"
 )

@@ -1,0 +1,138 @@
+package workflow
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"podium/internal/model"
+)
+
+const (
+	maxFileSize = 1 << 20
+	fence       = "---"
+)
+
+var (
+	errTooLarge = errors.New("it is larger than the limit of 1 MiB")
+	errNotAFile = errors.New("it is not a regular file")
+)
+
+// document is a workflow file cut into its two parts.
+type document struct {
+	text string
+	// framed says that there is front matter, even if it is empty.
+	framed bool
+	// frontMatter starts with a newline for each line above it, so that the
+	// YAML parser counts lines as the file does.
+	frontMatter string
+	body        string
+	bodyLine    int
+}
+
+// readText returns a file's text, decoded by its byte order mark, with LF endings.
+func readText(path string) (string, error) {
+	// Stat comes first because opening a named pipe would block.
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", errNotAFile
+	}
+	if info.Size() > maxFileSize {
+		return "", errTooLarge
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err := errors.Join(err, f.Close()); err != nil {
+		return "", err
+	}
+	if len(raw) > maxFileSize {
+		return "", errTooLarge
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return "", err
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n"), nil
+}
+
+func readDocument(file fileName, path string) (document, error) {
+	text, err := readText(path)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return document{}, file.errorf(CodeParse, 0, "%v; move long text to a file that the prompt names", err)
+	case errors.Is(err, fs.ErrNotExist):
+		return document{}, model.Errorf(CodeMissingFile, "workflow file %s does not exist; create it or correct the path", path)
+	case err != nil:
+		return document{}, model.Errorf(CodeMissingFile, "cannot read workflow file %s: %v", path, err)
+	}
+	return splitDocument(file, text)
+}
+
+func splitDocument(file fileName, text string) (document, error) {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return document{}, file.errorf(CodeParse, i+1, "this is not UTF-8 text; save the file as UTF-8")
+		}
+	}
+	doc := document{text: text}
+	start := firstFilledLine(lines, 0)
+	if start < len(lines) && isFence(lines[start]) {
+		inside := lines[start+1:]
+		length := slices.IndexFunc(inside, isFence)
+		if length < 0 {
+			return document{}, file.errorf(CodeParse, start+1, "the front matter that starts here is never closed; end the settings with a line of ---")
+		}
+		doc.framed = true
+		doc.frontMatter = strings.Repeat("\n", start+1) + strings.Join(inside[:length], "\n") + "\n"
+		start = firstFilledLine(lines, start+length+2)
+	}
+	doc.body = strings.TrimSpace(strings.Join(lines[start:], "\n"))
+	doc.bodyLine = start + 1
+	return doc, nil
+}
+
+func isFence(line string) bool { return strings.TrimRight(line, " \t\u00a0") == fence }
+
+func firstFilledLine(lines []string, from int) int {
+	for from < len(lines) && strings.TrimSpace(lines[from]) == "" {
+		from++
+	}
+	return from
+}
+
+// checkNoStraySettings refuses settings that would be sent to the agent as
+// prompt text: a top-level key that opens the body, or follows a rule in it.
+func (d document) checkNoStraySettings(file fileName, topLevelKeys []string) error {
+	opening, inCode := true, false
+	for i, line := range strings.Split(d.body, "\n") {
+		line = strings.TrimSpace(line)
+		key, _, isPair := strings.Cut(line, ":")
+		switch {
+		case strings.HasPrefix(line, "```"), strings.HasPrefix(line, "~~~"):
+			inCode, opening = !inCode, false
+		case inCode, line == "", strings.HasPrefix(line, "#"), strings.HasPrefix(line, "<!--"):
+		case strings.HasPrefix(line, fence):
+			opening = true
+		case opening && isPair && slices.Contains(topLevelKeys, key):
+			return file.errorf(CodeParse, d.bodyLine+i, "%q looks like a setting, but here it is prompt text; "+
+				"settings go between two lines of --- at the very top of the file, above any comment", key)
+		case !isPair:
+			opening = false
+		}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+)
+
+const dotEnvName = ".env"
+
+// environment resolves variables: the process's own, then the project's .env.
+type environment struct {
+	environ []string
+	dotEnv  map[string]string
+	// dotEnvFault says why .env is unusable. It matters only to a setting that needs it.
+	dotEnvFault string
+}
+
+func newEnvironment(environ []string, project string) environment {
+	env := environment{environ: environ}
+	text, err := readText(filepath.Join(project, dotEnvName))
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errNotAFile):
+		// A folder of that name is usually a Python virtual environment.
+	case err != nil:
+		env.dotEnvFault = fmt.Sprintf("%s cannot be read: %v", dotEnvName, err)
+	default:
+		if env.dotEnv, err = godotenv.Unmarshal(text); err != nil {
+			// The library's message quotes the file, secrets and all.
+			env.dotEnv, env.dotEnvFault = nil, dotEnvName+" does not parse as NAME=value lines"
+		}
+	}
+	return env
+}
+
+// host returns a variable of the process. As for a child process, the last pair wins.
+func (e environment) host(name string) string {
+	for _, pair := range slices.Backward(e.environ) {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// lookup counts an empty variable as unset: `$ROOT/work` must not become `/work`.
+func (e environment) lookup(name string) (string, error) {
+	if value := e.host(name); value != "" {
+		return value, nil
+	}
+	if value := e.dotEnv[name]; value != "" {
+		return value, nil
+	}
+	if e.dotEnvFault != "" {
+		return "", fmt.Errorf("$%s is not in the environment, and %s", name, e.dotEnvFault)
+	}
+	return "", fmt.Errorf("$%s is unset or empty; set it in the environment or in the project's %s", name, dotEnvName)
+}
+
+// hasProgram searches this environment's PATH, where exec.LookPath would search the process's.
+func (e environment) hasProgram(name string) bool {
+	return slices.ContainsFunc(filepath.SplitList(e.host("PATH")), func(dir string) bool {
+		if !filepath.IsAbs(dir) {
+			return false
+		}
+		info, err := os.Stat(filepath.Join(dir, name))
+		return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	})
+}
+
+// wholeVariable returns NAME for a text that is exactly $NAME or ${NAME}.
+func wholeVariable(text string) (string, bool) {
+	name, ok := strings.CutPrefix(text, "$")
+	if strings.HasPrefix(name, "{") && strings.HasSuffix(name, "}") {
+		name = name[1 : len(name)-1]
+	}
+	return name, ok && isVariableName(name)
+}
+
+func isVariableName(name string) bool {
+	return name != "" && (name[0] < '0' || name[0] > '9') && strings.TrimFunc(name, isNameCharacter) == ""
+}
+
+func isNameCharacter(r rune) bool {
+	return r == '_' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
+}

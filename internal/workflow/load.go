@@ -1,0 +1,165 @@
+// Package workflow turns WORKFLOW.md into a plain struct and a prompt, and
+// keeps them current while the file is edited.
+package workflow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"podium/internal/model"
+)
+
+// FileName is the workflow file that a project has by default.
+const FileName = "WORKFLOW.md"
+
+// The codes of this package's errors, as the Symphony specification names them.
+const (
+	CodeMissingFile    = "missing_workflow_file"
+	CodeParse          = "workflow_parse_error"
+	CodeNotAMap        = "workflow_front_matter_not_a_map"
+	CodeValidation     = "workflow_validation_error"
+	CodeTemplateParse  = "template_parse_error"
+	CodeTemplateRender = "template_render_error"
+)
+
+// Source says where a workflow comes from.
+type Source struct {
+	ProjectDir string
+	// File must exist if it is given. Empty means WORKFLOW.md in ProjectDir, or
+	// the defaults if there is none.
+	File string
+	// Environ holds the NAME=value pairs for $VAR, ~ and the search for an agent.
+	Environ []string
+}
+
+// Load reads and validates a workflow. It starts no process, and its errors
+// are *model.Error.
+func Load(src Source) (*Workflow, error) {
+	project, path, err := src.locate()
+	if err != nil {
+		return nil, err
+	}
+	file := fileName(filepath.Base(path))
+	// Lstat, so that a link to nowhere is an error and not a project on defaults.
+	_, err = os.Lstat(path)
+	absent := src.File == "" && errors.Is(err, fs.ErrNotExist)
+
+	var doc document
+	if !absent {
+		if doc, err = readDocument(file, path); err != nil {
+			return nil, err
+		}
+	}
+	settings, err := parseFrontMatter(file, doc.frontMatter)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{file: file, dir: filepath.Dir(path), env: newEnvironment(src.Environ, project)}
+	root := value{reader: r, node: settings}.section()
+	w := readSettings(root)
+	if err := doc.checkNoStraySettings(file, root.known); err != nil {
+		return nil, err
+	}
+	if err := r.finish(); err != nil {
+		return nil, err
+	}
+	if doc.body != "" {
+		if w.prompt, err = compileTemplate(file, doc.body, doc.bodyLine); err != nil {
+			return nil, err
+		}
+		if err := w.prompt.validate(); err != nil {
+			return nil, err
+		}
+	}
+
+	w.text, w.framed = doc.text, doc.framed
+	w.Warnings = r.warnings
+	w.DotEnv = r.env.dotEnv
+	w.Standalone = !insideGitWorkTree(project)
+	if absent {
+		w.Workspace.Setup, w.Checks = Detect(project)
+	} else {
+		w.Path = path
+	}
+	return w, nil
+}
+
+// With returns a copy that has the agent kind and the checks fixed for one
+// issue. A kind that has no default command is left with an empty one.
+func (w *Workflow) With(overrides model.Overrides) *Workflow {
+	c := *w
+	if kind := overrides.Agent; kind != "" && kind != w.Agent.Kind {
+		c.Agent.Kind, c.Agent.Command = kind, defaultCommand(kind)
+		c.Agent.Model, c.Agent.Effort = "", ""
+	}
+	if len(overrides.Checks) > 0 {
+		c.Checks = slices.Clone(overrides.Checks)
+		c.Lifecycle, c.Workspace.Strategy = Managed, Git
+		// That hook fills an empty folder, and would fail in a checkout.
+		if w.Workspace.Strategy == Directory {
+			c.Hooks.AfterCreate = ""
+		}
+	}
+	return &c
+}
+
+// locate returns the absolute paths of the project and of its workflow file.
+func (s Source) locate() (project, path string, err error) {
+	path, err = filepath.Abs(cmp.Or(s.File, filepath.Join(s.ProjectDir, FileName)))
+	if err == nil {
+		project, err = filepath.Abs(cmp.Or(s.ProjectDir, filepath.Dir(path)))
+	}
+	if err != nil {
+		return "", "", model.Errorf(CodeMissingFile, "cannot find the workflow file: %v", err)
+	}
+	return project, path, nil
+}
+
+func insideGitWorkTree(dir string) bool {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	for {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return true
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return false
+		}
+		dir = parent
+	}
+}
+
+// fileName is the workflow file as messages name it.
+type fileName string
+
+// at prefixes a message with the file, and with the line and key if there are any.
+func (f fileName) at(line int, key, message string) string {
+	where := string(f)
+	if line > 0 {
+		where += fmt.Sprintf(":%d", line)
+	}
+	if key != "" {
+		where += ": " + key
+	}
+	return where + ": " + message
+}
+
+func (f fileName) errorf(code string, line int, format string, args ...any) error {
+	return &model.Error{Code: code, Message: f.at(line, "", fmt.Sprintf(format, args...))}
+}
+
+// shorten cuts text that a message quotes, between characters.
+func shorten(text string) string {
+	const limit = 80
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return text
+}

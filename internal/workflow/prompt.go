@@ -1,0 +1,172 @@
+package workflow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/osteele/liquid"
+	"github.com/osteele/liquid/expressions"
+	"github.com/osteele/liquid/values"
+
+	"podium/internal/model"
+)
+
+const (
+	defaultInstructions = "Resolve the issue below in the current folder. Read the code around it first and follow " +
+		"the project's conventions. Make the whole change, with tests where the project has them, and nothing " +
+		"unrelated. You are working unattended: settle small doubts yourself, and end with a short summary of " +
+		"what you changed and what you assumed."
+	defaultRetryNote = "An earlier run worked on this issue. Look at what it left before you go on."
+)
+
+// PromptData is what a prompt is rendered from.
+type PromptData struct {
+	Issue       *model.Issue
+	Description string
+	Blockers    []*model.Issue
+	// Attempt is 0 on the first run, which the template sees as nil.
+	Attempt int
+}
+
+// Prompt renders the agent's instructions for an issue. The issue's own text
+// is data: it is never read as a template.
+func (w *Workflow) Prompt(data PromptData) (string, error) {
+	if w.prompt == nil {
+		if data.Attempt > 0 {
+			return withIssue(defaultInstructions+" "+defaultRetryNote, data), nil
+		}
+		return withIssue(defaultInstructions, data), nil
+	}
+	text, err := w.prompt.render(data, "")
+	if err != nil || w.prompt.mentionsIssue {
+		return text, err
+	}
+	return withIssue(text, data), nil
+}
+
+func withIssue(instructions string, data PromptData) string {
+	return strings.TrimSpace(fmt.Sprintf("%s\n\n# %s: %s\n\n%s", instructions, data.Issue.Identifier, data.Issue.Title, data.Description))
+}
+
+// validate renders the cases that templates branch on, because Liquid finds an
+// unknown name only in a branch that it takes.
+func (t *template) validate() error {
+	priority, created := 1, time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	full := PromptData{
+		Issue: &model.Issue{
+			ID: 2, Identifier: "ISSUE-2", Title: "Title", State: model.InProgress, Type: model.Code,
+			Priority: &priority, Labels: []string{"one", "two"}, Assignee: "someone",
+			Work: model.Work{Branch: "podium/ISSUE-2"}, CreatedAt: created, UpdatedAt: created,
+		},
+		Description: "Description",
+		Blockers:    []*model.Issue{{ID: 1, Identifier: "ISSUE-1", Title: "Blocker", State: model.Done}},
+	}
+	bare := PromptData{Issue: &model.Issue{ID: 1, Identifier: "ISSUE-1", Title: "Title", State: model.Todo, CreatedAt: created, UpdatedAt: created}}
+	for attempt := range 2 {
+		full.Attempt = attempt
+		if _, err := t.render(full, ""); err != nil {
+			return err
+		}
+	}
+	for attempt := range 2 {
+		bare.Attempt = attempt
+		if _, err := t.render(bare, " (for an issue with no description, labels, priority or blockers; guard it with {% if %})"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bindings names every variable, as nil when it has no value: strict Liquid
+// tells a nil from an unknown name.
+func (d PromptData) bindings() liquid.Bindings {
+	issue := d.Issue
+	labels := make([]any, len(issue.Labels))
+	for i, label := range issue.Labels {
+		labels[i] = strings.ToLower(label)
+	}
+	blockers := make([]any, len(d.Blockers))
+	for i, b := range d.Blockers {
+		blockers[i] = map[string]any{"id": strconv.FormatInt(b.ID, 10), "identifier": b.Identifier, "title": b.Title, "state": string(b.State)}
+	}
+	var priority any
+	if issue.Priority != nil {
+		priority = *issue.Priority
+	}
+	fields := map[string]any{
+		"id":           strconv.FormatInt(issue.ID, 10),
+		"native_ref":   nil,
+		"identifier":   issue.Identifier,
+		"title":        issue.Title,
+		"description":  orNil(d.Description),
+		"priority":     priority,
+		"state":        string(issue.State),
+		"branch_name":  orNil(issue.Work.Branch),
+		"url":          nil,
+		"assignee_id":  orNil(issue.Assignee),
+		"labels":       labels,
+		"blocked_by":   blockers,
+		"dispatchable": true,
+		"created_at":   timestamp(issue.CreatedAt),
+		"updated_at":   timestamp(issue.UpdatedAt),
+	}
+	return liquid.Bindings{
+		"issue":   issueValue{Value: values.ValueOf(fields), fields: fields},
+		"attempt": orNil(d.Attempt),
+		"blank":   nothing{values.ValueOf(nil)},
+		"empty":   nothing{values.ValueOf([]any{})},
+	}
+}
+
+func orNil[T comparable](v T) any {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return v
+}
+
+func timestamp(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+// issueValue is the `issue` variable. It names a misspelt field, where the
+// library would say only "undefined variable".
+type issueValue struct {
+	values.Value
+	fields map[string]any
+}
+
+// PropertyValue implements values.Value, which reports errors by panicking.
+func (v issueValue) PropertyValue(key values.Value) values.Value {
+	name := fmt.Sprint(key.Interface())
+	if field, ok := v.fields[name]; ok {
+		return issueField{values.ValueOf(field)}
+	}
+	names := slices.Sorted(maps.Keys(v.fields))
+	if meant := nearest(name, names); meant != "" {
+		panic(expressions.InterpreterError(fmt.Sprintf("issue has no field %q; did you mean %q?", name, meant)))
+	}
+	panic(expressions.InterpreterError(fmt.Sprintf("issue has no field %q; it has %s", name, strings.Join(names, ", "))))
+}
+
+// nothing is Liquid's `blank` or `empty`, which the library lacks.
+type nothing struct{ values.Value }
+
+// issueField equals nothing when it is nil, an empty string or an empty list.
+type issueField struct{ values.Value }
+
+// Equal implements values.Value.
+func (f issueField) Equal(other values.Value) bool {
+	if _, ok := other.(nothing); ok {
+		return f.Interface() == nil || values.IsEmpty(f.Interface())
+	}
+	return f.Value.Equal(other)
+}

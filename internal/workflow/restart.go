@@ -1,0 +1,123 @@
+package workflow
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// holdBack returns loaded, less the changes that take a restart, and the keys
+// of those changes. Whoever can get an edit into the file must not thereby
+// widen the sandbox or run a command on the host.
+func holdBack(running, loaded *Workflow, env environment) (*Workflow, []string) {
+	next := *loaded
+	var due dueKeys
+	due.holdSandbox(running, &next)
+	due.holdAgents(running, &next, env)
+	due.holdCodex(running.Codex, &next.Codex)
+	due.holdHostCommands(running, &next)
+	// A standalone project's .env is passed to agents whole.
+	next.Standalone = next.Standalone && running.Standalone
+	return &next, due
+}
+
+// dueKeys collects the keys that wait for a restart.
+type dueKeys []string
+
+// hold puts a setting's running value back, if it has changed.
+func hold[T any](due *dueKeys, key string, running T, next *T) {
+	if !reflect.DeepEqual(running, *next) {
+		*next = running
+		*due = append(*due, key)
+	}
+}
+
+func (due *dueKeys) holdSandbox(running, next *Workflow) {
+	old := running.Sandbox
+	if old.Enabled {
+		hold(due, "sandbox.enabled", old.Enabled, &next.Sandbox.Enabled)
+	}
+	if !isSubset(next.Sandbox.Readable, slices.Concat(old.Readable, old.Writable)) {
+		hold(due, "sandbox.readable", old.Readable, &next.Sandbox.Readable)
+	}
+	if !isSubset(next.Sandbox.Writable, old.Writable) {
+		hold(due, "sandbox.writable", old.Writable, &next.Sandbox.Writable)
+	}
+	if !isSubset(next.Agent.Env, running.Agent.Env) {
+		hold(due, "agent.env", running.Agent.Env, &next.Agent.Env)
+	}
+}
+
+// holdAgents closes the way round agent.env: an agent is also given the
+// variables that its command names.
+func (due *dueKeys) holdAgents(running, next *Workflow, env environment) {
+	granted := slices.Concat([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, running.Agent.Env, variablesIn(running.Agent.Command))
+	if running.Review.Agent != nil {
+		granted = append(granted, variablesIn(running.Review.Agent.Command)...)
+	}
+	widens := func(command string) bool {
+		return slices.ContainsFunc(variablesIn(command), func(name string) bool {
+			_, err := env.lookup(name)
+			return err == nil && !slices.Contains(granted, name)
+		})
+	}
+	if old := running.Agent; widens(next.Agent.Command) {
+		hold(due, "agent.command", old.Command, &next.Agent.Command)
+		if next.Agent.Kind != old.Kind {
+			hold(due, "agent.kind", old.Kind, &next.Agent.Kind)
+			hold(due, "agent.model", old.Model, &next.Agent.Model)
+			hold(due, "agent.effort", old.Effort, &next.Agent.Effort)
+		}
+	}
+	if next.Review.Agent != nil && widens(next.Review.Agent.Command) {
+		// The whole section waits: the edit may have traded the person for this reviewer.
+		hold(due, "review", running.Review, &next.Review)
+	}
+}
+
+func (due *dueKeys) holdCodex(running Codex, next *Codex) {
+	if !next.reach().tighterThan(running.reach()) {
+		hold(due, "codex.thread_sandbox", running.ThreadSandbox, &next.ThreadSandbox)
+		hold(due, "codex.turn_sandbox_policy", running.TurnSandboxPolicy, &next.TurnSandboxPolicy)
+	}
+	// Any other policy lets Codex ask its way out of its own sandbox.
+	confined := running.reach().files < anyFiles
+	if confined && !bytes.Equal(next.ApprovalPolicy, []byte(`"never"`)) {
+		hold(due, "codex.approval_policy", running.ApprovalPolicy, &next.ApprovalPolicy)
+	}
+}
+
+func (due *dueKeys) holdHostCommands(running, next *Workflow) {
+	old := running.Hooks
+	if next.Hooks.AfterCreate != old.AfterCreate && next.Workspace.Strategy != running.Workspace.Strategy {
+		// The hook was written for its strategy: a directory without it stays empty.
+		hold(due, "lifecycle", running.Lifecycle, &next.Lifecycle)
+		hold(due, "workspace.strategy", running.Workspace.Strategy, &next.Workspace.Strategy)
+	}
+	hold(due, "hooks.after_create", old.AfterCreate, &next.Hooks.AfterCreate)
+	hold(due, "hooks.on_host", old.OnHost, &next.Hooks.OnHost)
+	if old.OnHost {
+		hold(due, "hooks.before_run", old.BeforeRun, &next.Hooks.BeforeRun)
+		hold(due, "hooks.after_run", old.AfterRun, &next.Hooks.AfterRun)
+		hold(due, "hooks.before_remove", old.BeforeRemove, &next.Hooks.BeforeRemove)
+	}
+	hold(due, "notify", running.Notify, &next.Notify)
+}
+
+// variablesIn returns every name that follows a $ in a shell command.
+func variablesIn(command string) []string {
+	var names []string
+	for _, rest := range strings.Split(command, "$")[1:] {
+		rest = strings.TrimPrefix(rest, "{")
+		if end := strings.IndexFunc(rest, func(r rune) bool { return !isNameCharacter(r) }); end >= 0 {
+			rest = rest[:end]
+		}
+		names = append(names, rest)
+	}
+	return names
+}
+
+func isSubset(part, whole []string) bool {
+	return !slices.ContainsFunc(part, func(item string) bool { return !slices.Contains(whole, item) })
+}

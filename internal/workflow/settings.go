@@ -1,0 +1,244 @@
+package workflow
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"podium/internal/model"
+)
+
+// readSettings is the schema. A key is known because it is read here, with its
+// type and default. A new key takes a field, a line here and a row in
+// docs/workflow.md, and a rule in restart.go if it widens what an agent can reach.
+func readSettings(root *section) *Workflow {
+	w := &Workflow{
+		Lifecycle:   oneOf(root.get("lifecycle"), Managed, Managed, AgentLed),
+		Tracker:     readTracker(root.get("tracker").section()),
+		Polling:     Polling{Interval: root.get("polling").section().get("interval_ms").milliseconds(30*time.Second, 1)},
+		Repository:  readRepository(root.get("repository").section()),
+		Hooks:       readHooks(root.get("hooks").section()),
+		Checks:      listOf(root.get("checks"), value.verbatim),
+		MaxFixLoops: root.get("max_fix_loops").count(3, 0),
+		Budget:      readBudget(root.get("budget").section()),
+		Sandbox:     readSandbox(root.get("sandbox").section()),
+		Notify:      listOf(root.get("notify"), readNotify),
+		Delivery:    readDelivery(root.get("delivery").section()),
+	}
+	codex := root.get("codex").section()
+	w.Codex = readCodex(codex)
+	w.Agent = readAgent(root.get("agent").section(), codex.get("command"))
+	w.Review = readReview(root.get("review").section(), w.Agent.Kind)
+	w.Workspace = readWorkspace(root.get("workspace").section(), w.Lifecycle, w.Hooks)
+
+	root.refuse("hours", "routes", "max_concurrency", "project_url")
+	root.get("database").section().refuse("url")
+	root.ignore("server", "team", "profiles")
+	if w.Lifecycle == AgentLed && len(w.Checks) > 0 {
+		root.get("checks").warn("are run only with `lifecycle: managed`")
+	}
+	return w
+}
+
+func readTracker(s *section) Tracker {
+	if kind := s.get("kind"); kind.isSet() && fold(kind.text()) != "board" {
+		kind.fail("%q is not supported; the only tracker is board", shorten(kind.node.text))
+	}
+	s.refuse("provider", "active_states", "terminal_states")
+	// Other orchestrators choose or narrow the issues with these.
+	s.refuse("type", "project_slug", "repo", "assignee", "labels", "exclude_labels", "pickup_labels", "query_filter")
+	return Tracker{
+		RequiredLabels: listOf(s.get("required_labels"), func(v value) string { return strings.ToLower(v.text()) }),
+	}
+}
+
+func readRepository(s *section) Repository {
+	s.refuse("slug", "clone_url", "branch_template")
+	base := s.get("base_branch")
+	name := base.text()
+	if strings.HasPrefix(name, "-") || strings.ContainsAny(name, " \t\n~^:?*[\\") || strings.Contains(name, "..") {
+		base.mustBe("the name of a branch")
+	}
+	return Repository{BaseBranch: name}
+}
+
+func readWorkspace(s *section, lifecycle Lifecycle, hooks Hooks) Workspace {
+	s.refuse("isolation", "repo", "base_branch")
+	usual := Git
+	if lifecycle == AgentLed && hooks.AfterCreate != "" {
+		usual = Directory
+	}
+	strategy := s.get("strategy")
+	workspace := Workspace{
+		Root:     s.get("root").hostPath(),
+		Strategy: oneOf(strategy, usual, Git, Directory),
+		Setup:    listOf(s.get("setup"), value.verbatim),
+		Keep:     listOf(s.get("keep"), value.projectPattern),
+		Copy:     listOf(s.get("copy"), value.projectPattern),
+	}
+	if lifecycle == Managed && workspace.Strategy == Directory {
+		strategy.fail("the managed lifecycle needs git workspaces; set `strategy: git`, or `lifecycle: agent` to keep directory")
+	}
+	return workspace
+}
+
+func readHooks(s *section) Hooks {
+	return Hooks{
+		AfterCreate:  s.get("after_create").verbatim(),
+		BeforeRun:    s.get("before_run").verbatim(),
+		AfterRun:     s.get("after_run").verbatim(),
+		BeforeRemove: s.get("before_remove").verbatim(),
+		Timeout:      s.get("timeout_ms").milliseconds(time.Minute, 1),
+		OnHost:       s.get("on_host").boolean(false),
+	}
+}
+
+func readAgent(s *section, codexCommand value) Agent {
+	s.refuse("candidates", "type", "max_sessions", "max_total_tokens")
+	kind, command := chooseAgent(s.get("kind"), s.get("command"), codexCommand)
+	return Agent{
+		Kind:                 kind,
+		Command:              command,
+		Model:                s.get("model").text(),
+		Effort:               s.get("effort").text(),
+		MaxMemory:            s.get("max_memory").size(Size{Fraction: 0.5}),
+		Env:                  listOf(s.get("env"), readVariableName),
+		MaxConcurrent:        s.get("max_concurrent_agents").count(10, 1),
+		MaxConcurrentByState: readStateLimits(s.get("max_concurrent_agents_by_state")),
+		MaxTurns:             s.get("max_turns").count(20, 1),
+		MaxAttempts:          s.get("max_attempts").count(3, 1),
+		MaxRuns:              s.get("max_runs").count(10, 1),
+		RetryBaseDelay:       s.get("retry_base_delay_ms").milliseconds(10*time.Second, 0),
+		MaxRetryBackoff:      s.get("max_retry_backoff_ms").milliseconds(5*time.Minute, 1),
+		Timeout:              s.get("timeout_ms").milliseconds(2*time.Hour, 1),
+	}
+}
+
+func readVariableName(v value) string {
+	name := v.verbatim()
+	if !isVariableName(name) {
+		// The value is not quoted: it is likely to be NAME=secret.
+		v.fail("must be a variable's name alone, with no $ or =; its value comes from the environment or %s", dotEnvName)
+	} else if _, err := v.reader.env.lookup(name); err != nil && v.reader.env.dotEnvFault != "" {
+		v.fail("%v", err)
+	}
+	return name
+}
+
+// readStateLimits passes over bad entries, as the specification requires, but says so.
+func readStateLimits(v value) map[model.State]int {
+	limits := map[model.State]int{}
+	for name, entry := range v.pairs() {
+		state, err := model.ParseState(name)
+		if err != nil {
+			entry.warn("ignored: %v", err)
+			continue
+		}
+		n, err := parseWhole(entry.text())
+		if err != nil || n < 1 {
+			entry.warn("ignored: it must be a whole number of at least 1")
+			continue
+		}
+		limits[state] = int(n)
+	}
+	return limits
+}
+
+func readCodex(s *section) Codex {
+	codex := Codex{
+		ApprovalPolicy:    readApprovalPolicy(s.get("approval_policy")),
+		ThreadSandbox:     oneOf(s.get("thread_sandbox"), "", "read-only", "workspace-write", "danger-full-access"),
+		TurnSandboxPolicy: readSandboxPolicy(s.get("turn_sandbox_policy")),
+		TurnTimeout:       s.get("turn_timeout_ms").milliseconds(time.Hour, 1),
+		ReadTimeout:       s.get("read_timeout_ms").milliseconds(5*time.Second, 1),
+	}
+	// The specification switches the stall timer off with any number below 1.
+	stall := s.get("stall_timeout_ms")
+	if n, err := parseWhole(stall.text()); err != nil || n > 0 {
+		codex.StallTimeout = stall.milliseconds(5*time.Minute, 0)
+	}
+	return codex
+}
+
+func readReview(s *section, workingKind string) Review {
+	review := Review{Human: s.get("human").boolean(true)}
+	if v := s.get("agent"); v.isSet() {
+		agent := v.section()
+		kind, command := resolveAgent(agent.get("kind"), agent.get("command"), func() string { return workingKind })
+		review.Agent = &Reviewer{Kind: kind, Command: command, Model: agent.get("model").text()}
+	}
+	return review
+}
+
+func readDelivery(s *section) Delivery {
+	mode := s.get("mode")
+	if fold(mode.text()) == "pullrequest" {
+		mode.fail("pull_request is not supported; use merge or branch")
+	}
+	return Delivery{
+		Mode:  oneOf(mode, Merge, Merge, BranchOnly),
+		Stack: s.get("stack").boolean(true),
+	}
+}
+
+func readBudget(s *section) Budget {
+	tokens := func(key string, fallback int64) int64 {
+		return limit(s.get(key), func(v value) int64 { return v.whole(fallback, 1) })
+	}
+	dollars := func(key string) float64 {
+		return limit(s.get(key), func(v value) float64 { return v.dollars(0) })
+	}
+	budget := Budget{
+		IssueTokens:  tokens("issue_tokens", 3_000_000),
+		IssueUSD:     dollars("issue_usd"),
+		DayTokens:    tokens("day_tokens", 50_000_000),
+		DayUSD:       dollars("day_usd"),
+		QuotaReserve: s.get("quota_reserve").reserve(0.1),
+		Prices:       map[string]Price{},
+	}
+	for name, price := range s.get("prices").pairs() {
+		budget.Prices[name] = readPrice(price.section())
+	}
+	return budget
+}
+
+func readPrice(s *section) Price {
+	input, output := s.get("input"), s.get("output")
+	if !input.isSet() || !output.isSet() {
+		s.fail("needs both input and output, in dollars per million tokens")
+	}
+	price := Price{Input: input.dollars(0), Output: output.dollars(0)}
+	price.Cached = s.get("cached").dollars(price.Input)
+	return price
+}
+
+func readSandbox(s *section) Sandbox {
+	return Sandbox{
+		Enabled:  s.get("enabled").boolean(true),
+		Readable: listOf(s.get("readable"), value.hostPath),
+		Writable: listOf(s.get("writable"), value.hostPath),
+	}
+}
+
+func readNotify(v value) Notify {
+	all := []Occasion{OnParked, OnReview, OnStopped, OnStalled, OnFinished}
+	s := v.section()
+	address, on := s.get("url"), s.get("on")
+	notify := Notify{URL: address.text(), Command: s.get("command").verbatim(), On: all}
+	if on.isSet() {
+		notify.On = listOf(on, func(v value) Occasion { return oneOf(v, "", all...) })
+		if len(notify.On) == 0 {
+			on.fail("is empty; name an occasion, or leave it out for all of them")
+		}
+	}
+	if (notify.URL == "") == (notify.Command == "") {
+		s.fail("needs either a url or a command, and not both")
+	}
+	if notify.URL != "" {
+		// The address is not quoted: a webhook's is its secret.
+		if u, err := url.Parse(notify.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			address.fail("must be an http:// or https:// address")
+		}
+	}
+	return notify
+}
