@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -73,7 +74,7 @@ func parseFrontMatter(file fileName, text string) (root *node, err error) {
 		}
 	}()
 	tokens := lexer.Tokenize(text)
-	if err := checkBounds(file, tokens); err != nil {
+	if err := checkTokens(file, tokens); err != nil {
 		return nil, err
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -98,7 +99,7 @@ func parseFrontMatter(file fileName, text string) (root *node, err error) {
 	return root, nil
 }
 
-func checkBounds(file fileName, tokens token.Tokens) error {
+func checkTokens(file fileName, tokens token.Tokens) error {
 	if len(tokens) > maxTokens {
 		return file.errorf(CodeParse, 0, "the front matter is past the limit of %d YAML tokens", maxTokens)
 	}
@@ -112,6 +113,11 @@ func checkBounds(file fileName, tokens token.Tokens) error {
 		}
 		if depth > maxFlowDepth || t.Type == token.SequenceEntryType && t.Position.Column > maxListColumn {
 			return file.errorf(CodeParse, t.Position.Line, "the settings are nested too deeply")
+		}
+		// Pasted from a page or a terminal, these look like indentation but turn a list into one long string.
+		if i := strings.IndexAny(t.Value, "\u00a0\u200b\x1b"); i >= 0 && t.Type == token.StringType {
+			hidden, _ := utf8.DecodeRuneInString(t.Value[i:])
+			return file.errorf(CodeParse, t.Position.Line, "the text here holds the invisible character %U; retype it with plain spaces", hidden)
 		}
 	}
 	return nil
