@@ -59,13 +59,14 @@ func wantEqual(t *testing.T, want, got any) {
 	}
 }
 
-func wantError(t *testing.T, err error, code, message string) *model.Error {
+// wantError returns the key that the error names.
+func wantError(t *testing.T, err error, code, message string) string {
 	t.Helper()
 	e, ok := errors.AsType[*model.Error](err)
 	if !ok || e.Code != code || !strings.Contains(e.Message, message) || strings.Contains(e.Message, secret) {
 		t.Fatalf("got %#v\nwant %s with %q and no secret", err, code, message)
 	}
-	return e
+	return e.Path
 }
 
 func defaults() *Workflow {

@@ -221,7 +221,7 @@ func TestInvalidSettings(t *testing.T) {
 	} {
 		t.Run(c.settings, func(t *testing.T) {
 			_, err := Load(sourceIn(newProject(t, files{FileName: front(c.settings)})))
-			wantEqual(t, c.path, wantError(t, err, CodeValidation, c.message).Path)
+			wantEqual(t, c.path, wantError(t, err, CodeValidation, c.message))
 		})
 	}
 }
