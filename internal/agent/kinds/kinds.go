@@ -1,0 +1,23 @@
+// Package kinds finds an agent's adapter by the name that workflows use.
+package kinds
+
+import (
+	"podium/internal/agent"
+	"podium/internal/agent/claude"
+	"podium/internal/agent/codex"
+	"podium/internal/agent/command"
+)
+
+// Lookup returns the adapter for an agent.kind.
+func Lookup(name string) (agent.Kind, bool) {
+	switch name {
+	case "codex":
+		return codex.Kind{}, true
+	case "claude":
+		return claude.Kind{}, true
+	case "command":
+		return command.Kind{}, true
+	default:
+		return nil, false
+	}
+}
