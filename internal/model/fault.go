@@ -33,6 +33,8 @@ type Fault struct {
 	Message string
 	// ResetsAt is when a quota returns, if the provider said.
 	ResetsAt time.Time
+	// Agent is the kind of agent that met the failure, if one did.
+	Agent string
 }
 
 func (f *Fault) Error() string { return f.Message }

@@ -65,16 +65,6 @@ const (
 	Conflict     Reason = "conflict"
 )
 
-// Verdict is what the project's checks said of a commit.
-type Verdict string
-
-// The verdicts. The empty one means that the checks have not run on the commit.
-const (
-	Passed    Verdict = "passed"
-	Failed    Verdict = "failed"
-	Unchecked Verdict = "unchecked" // the project has no checks
-)
-
 // IssueType says what an issue delivers.
 type IssueType string
 
@@ -99,6 +89,8 @@ type Issue struct {
 	Labels   []string
 	Assignee string
 	Parent   string
+	// Origin is the issue that this one follows up.
+	Origin string
 	// BlockedBy holds identifiers.
 	BlockedBy []string
 
@@ -115,8 +107,10 @@ type Issue struct {
 	// Attempts counts the runs that were charged to the issue.
 	Attempts int
 	Usage    Usage
-	// LiveRun is the run that holds the issue now, or 0.
-	LiveRun int64
+	// LiveRun is the run that holds the issue now, or 0, and LiveFrom the state
+	// that the run took it from.
+	LiveRun  int64
+	LiveFrom State
 	// InboxLast is the number of the last message addressed to the issue's
 	// agent, and InboxRead that of the last one the agent was given.
 	InboxLast int64
@@ -124,24 +118,6 @@ type Issue struct {
 
 	CreatedAt time.Time
 	UpdatedAt time.Time
-}
-
-// Work is where an issue's change stands in git.
-type Work struct {
-	// Branch is empty until there is a change.
-	Branch string `json:"branch,omitempty"`
-	// Base is the commit that the change starts from, and Head its last checkpoint.
-	Base string `json:"base,omitempty"`
-	Head string `json:"head,omitempty"`
-	// Verdict is for Head exactly.
-	Verdict Verdict `json:"verdict,omitempty"`
-	// Workspace is the folder that the issue was given. It is recorded so that a
-	// changed workspace.root never strands work or aims a clean-up elsewhere.
-	Workspace string `json:"workspace,omitempty"`
-	// Conversation is the agent's own id for the conversation to resume, and
-	// Agent the kind that it belongs to.
-	Conversation string `json:"conversation,omitempty"`
-	Agent        string `json:"agent,omitempty"`
 }
 
 // Allowance is what an issue has used since a person last granted it more.

@@ -5,15 +5,15 @@ import "time"
 // Usage is what model requests consumed.
 type Usage struct {
 	// Input counts cache writes but not cache reads.
-	Input int64
+	Input int64 `json:"input,omitempty"`
 	// Cached counts cache reads. They cost little, so budgets leave them out.
-	Cached int64
-	Output int64
-	USD    float64
+	Cached int64   `json:"cached,omitempty"`
+	Output int64   `json:"output,omitempty"`
+	USD    float64 `json:"usd,omitempty"`
 	// Counted and Priced say whether any tokens, and any cost, were ever
 	// reported. Without them a zero means "unknown".
-	Counted bool
-	Priced  bool
+	Counted bool `json:"counted,omitempty"`
+	Priced  bool `json:"priced,omitempty"`
 }
 
 // Tokens is the figure that budgets limit.

@@ -1,0 +1,101 @@
+package model
+
+import "time"
+
+// Snapshot is all that planning reads. History is left out, so it costs nothing.
+type Snapshot struct {
+	// Issues holds, by identifier, the open issues, their blockers, and any closed
+	// one whose run has yet to stop.
+	Issues   map[string]*Issue
+	Spend    []Spend
+	Controls Controls
+	// Revision is the store's when the snapshot was last brought up to date.
+	Revision int64
+}
+
+// Day is the window of the daily budget: any 24 hours.
+const Day = 24 * time.Hour
+
+// Spend is what all agents used in one minute.
+type Spend struct {
+	Minute time.Time
+	Tokens int64
+	USD    float64
+}
+
+// Controls is the project-wide state that people and failures set.
+type Controls struct {
+	// PauseAt is when dispatch stops, or stopped. Zero is never.
+	PauseAt time.Time `json:"pause_at,omitzero"`
+	Raise   Raise     `json:"raise,omitzero"`
+	Holds   []Hold    `json:"holds,omitempty"`
+	Streak  Streak    `json:"streak,omitzero"`
+	// Scheduler is the one that runs, or the last one if it died.
+	Scheduler Scheduler `json:"scheduler,omitzero"`
+}
+
+// Paused reports whether a person has stopped new runs.
+func (c *Controls) Paused(now time.Time) bool { return !c.PauseAt.IsZero() && !now.Before(c.PauseAt) }
+
+// Limits are the budgets in force. Zero is no limit.
+type Limits struct {
+	IssueTokens int64   `json:"issue_tokens,omitempty"`
+	IssueUSD    float64 `json:"issue_usd,omitempty"`
+	DayTokens   int64   `json:"day_tokens,omitempty"`
+	DayUSD      float64 `json:"day_usd,omitempty"`
+}
+
+// Raise replaces some of the workflow's limits for a while.
+type Raise struct {
+	Limits
+	Until time.Time `json:"until"`
+}
+
+// Hold stops new runs while something outside the issues is wrong.
+type Hold struct {
+	// Agent is the kind that is held, or empty for all work.
+	Agent   string    `json:"agent,omitempty"`
+	Cause   Cause     `json:"cause"`
+	Message string    `json:"message"`
+	Since   time.Time `json:"since,omitzero"`
+	// Until is when one trial run may start. It is zero for a shortage that is
+	// measured, which needs no trial.
+	Until time.Time `json:"until,omitzero"`
+	// Trial is the run that is trying now, and Trials counts those that failed.
+	Trial  int64 `json:"trial,omitempty"`
+	Trials int   `json:"trials,omitempty"`
+}
+
+// Streak is the issues that have failed to start in the same way, with no good start between.
+type Streak struct {
+	Likeness string   `json:"likeness"`
+	Issues   []string `json:"issues"`
+}
+
+// Scheduler is what a scheduler tells other processes of itself.
+type Scheduler struct {
+	Host      int64     `json:"host"`
+	StartedAt time.Time `json:"started_at"`
+	// Stop is set by `podium stop`.
+	Stop bool `json:"stop,omitempty"`
+	// Only lists the issues that it is limited to, if it is.
+	Only []string `json:"only,omitempty"`
+	// WorkflowError is why the file on disk is not the workflow in use.
+	WorkflowError string `json:"workflow_error,omitempty"`
+	// RestartDue lists changed keys that take effect only at the next start.
+	RestartDue []string `json:"restart_due,omitempty"`
+}
+
+// Notice is a message for a person, waiting in the outbox.
+type Notice struct {
+	ID int64 `json:"id"`
+	// Target is a digest of the notify entry, whose URL is a secret.
+	Target   string    `json:"-"`
+	Tries    int       `json:"-"`
+	DueAt    time.Time `json:"-"`
+	Occasion string    `json:"event"`
+	Issue    string    `json:"identifier,omitempty"`
+	Reason   Reason    `json:"reason,omitempty"`
+	Message  string    `json:"message"`
+	At       time.Time `json:"at"`
+}

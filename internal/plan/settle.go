@@ -1,0 +1,154 @@
+package plan
+
+import (
+	"time"
+
+	"podium/internal/model"
+	"podium/internal/workflow"
+)
+
+// Claim changes an issue, and the holds that it is the trial for, as a work run takes it.
+// This is the one counter that every start of an agent passes.
+func Claim(issue *model.Issue, controls *model.Controls, wf *workflow.Workflow) {
+	issue.State, issue.Reason, issue.Detail, issue.RetryAt = model.InProgress, "", "", time.Time{}
+	issue.Work.Approved = ""
+	issue.Attempts++
+	issue.Allowance.Runs++
+	for i := range controls.Holds {
+		if Holds(controls.Holds[i], issue, wf) {
+			controls.Holds[i].Trial = issue.LiveRun
+		}
+	}
+}
+
+// Settlement is a run that has ended, with all that its ending may change.
+type Settlement struct {
+	Issue    *model.Issue
+	Controls *model.Controls
+	Run      *model.Run
+	Outcome  *model.Outcome
+	// Agentless says that the run needed no agent, as when it only restacked.
+	Agentless bool
+	Workflow  *workflow.Workflow
+	Now       time.Time
+}
+
+// Settle moves the issue on. It returns a hold if the run opened one.
+func (s Settlement) Settle() (opened *model.Hold) {
+	issue := s.Issue
+	if s.Run.Kind == model.LandRun {
+		s.settleLanding()
+		return nil
+	}
+	defer endTrial(s.Controls, s.Run.ID)
+	if issue.State != model.InProgress {
+		return nil // A person moved it meanwhile, and that stands.
+	}
+	issue.Detail = s.Outcome.Detail
+	switch s.Outcome.Ending {
+	case model.Ready:
+		s.deliver()
+	case model.Moved:
+		issue.State = s.Outcome.State
+	case model.Continues:
+		issue.State = model.Todo
+	case model.Stuck:
+		issue.State, issue.Reason = model.Parked, s.Outcome.Reason
+	case model.Faulted:
+		return s.triage()
+	case model.Deferred:
+		s.requeue()
+		issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
+	default:
+		// It still counts as a run: an issue that crashes its host must not do so for ever.
+		s.requeue()
+	}
+	return nil
+}
+
+func (s Settlement) requeue() {
+	s.Issue.State = model.Todo
+	s.Issue.Attempts--
+}
+
+func (s Settlement) deliver() {
+	issue, work := s.Issue, &s.Issue.Work
+	if s.Agentless {
+		issue.Attempts--
+		issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
+	}
+	issue.State = model.Review
+	if !s.Workflow.Review.Human && issue.Type == model.Code && work.Verdict == model.Passed && !work.Change.Guarded {
+		Approve(issue, s.Workflow)
+	}
+}
+
+// Approve lets an issue's current Head, and no other commit, be delivered.
+func Approve(issue *model.Issue, wf *workflow.Workflow) {
+	issue.Work.Approved = issue.Work.Head
+	issue.State, issue.Detail, issue.RetryAt = model.Landing, "", time.Time{}
+	issue.Allowance.Outages = 0
+	if issue.Type == model.Research || issue.Work.Branch == "" || wf.Delivery.Mode == workflow.BranchOnly {
+		issue.State = model.Done
+	}
+}
+
+func (s Settlement) settleLanding() {
+	issue := s.Issue
+	if s.Outcome.Ending == model.Delivered {
+		// Whatever a person did in the last moment, it is on the base branch now.
+		issue.State, issue.Reason, issue.Detail = model.Done, "", s.Outcome.Detail
+		return
+	}
+	issue.Work.Landed = ""
+	if issue.State != model.Landing {
+		return
+	}
+	issue.Detail = s.Outcome.Detail
+	switch s.Outcome.Ending {
+	case model.Returned:
+		issue.State = model.Todo
+		issue.Work.Approved, issue.Work.Verdict, issue.Work.Refresh = "", "", true
+	case model.Deferred:
+		issue.RetryAt = s.Now.Add(backoff(s.Workflow, issue.Allowance.Outages))
+		issue.Allowance.Outages++
+	default:
+	}
+}
+
+// fail charges a failure to the issue.
+func (s Settlement) fail() {
+	issue := s.Issue
+	issue.Allowance.Failures++
+	issue.Work.Setback = s.Outcome.Detail
+	if s.Outcome.Reason == model.AgentFailed {
+		// The conversation may be what is broken, as when it outgrew the model's context.
+		issue.Work.Conversation = ""
+	}
+	if issue.Allowance.Failures >= s.Workflow.Agent.MaxAttempts {
+		issue.State, issue.Reason = model.Parked, s.Outcome.Reason
+		return
+	}
+	issue.State = model.Retry
+	issue.RetryAt = s.Now.Add(backoff(s.Workflow, issue.Allowance.Failures-1))
+}
+
+// backoff doubles the base delay for each earlier try, up to the cap.
+func backoff(wf *workflow.Workflow, earlier int) time.Duration {
+	delay := wf.Agent.RetryBaseDelay
+	for ; earlier > 0 && delay < wf.Agent.MaxRetryBackoff; earlier-- {
+		delay *= 2
+	}
+	return min(delay, wf.Agent.MaxRetryBackoff)
+}
+
+// Renew queues an issue with a fresh allowance, as a person asked.
+func Renew(issue *model.Issue) {
+	issue.State, issue.Reason, issue.Detail, issue.RetryAt = model.Todo, "", "", time.Time{}
+	issue.Allowance = model.Allowance{}
+	issue.Work.Approved = ""
+	if issue.Work.Landed != "" && issue.LiveRun == 0 {
+		// What it did is in the base now; new work starts from there.
+		issue.Work = model.Work{Onto: issue.Work.Onto, Workspace: issue.Work.Workspace}
+	}
+}

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"podium/internal/model"
+	"podium/internal/workflow"
+)
+
+const (
+	// streakLength is how many issues must fail to start alike before the world is blamed.
+	streakLength = 3
+	// maxOutages is how many holds one issue may open, the model recovering for
+	// others in between, before the issue is blamed.
+	maxOutages = 3
+	// minCoolDown keeps trials, which cost no attempt, from spinning.
+	minCoolDown = time.Second
+)
+
+// Holds reports whether a hold applies to an issue, through its agent or its reviewer.
+func Holds(hold model.Hold, issue *model.Issue, wf *workflow.Workflow) bool {
+	return hold.Agent == "" || hold.Agent == cmp.Or(issue.Overrides.Agent, wf.Agent.Kind) ||
+		wf.Review.Agent != nil && hold.Agent == wf.Review.Agent.Kind
+}
+
+// Answered records that an agent of a kind has shown in a run that it works. It
+// lifts the holds which that disproves, and reports whether there were any.
+func Answered(controls *model.Controls, agent string, run int64) (lifted bool) {
+	controls.Streak = model.Streak{}
+	before := len(controls.Holds)
+	controls.Holds = slices.DeleteFunc(controls.Holds, func(hold model.Hold) bool {
+		return hold.Cause == model.CauseStart || hold.Trial == run && hold.Agent == agent
+	})
+	return len(controls.Holds) < before
+}
+
+func endTrial(controls *model.Controls, run int64) {
+	for i := range controls.Holds {
+		if controls.Holds[i].Trial == run {
+			controls.Holds[i].Trial = 0
+		}
+	}
+}
+
+// triage tells the issue's failure from the world's.
+func (s Settlement) triage() (opened *model.Hold) {
+	issue, fault := s.Issue, s.Outcome.Fault
+	switch fault.Cause {
+	case model.CauseQuota, model.CauseLogin, model.CauseMissing, model.CauseOutage:
+		if fault.Cause == model.CauseOutage && s.hold(fault.Agent) == nil {
+			if issue.Allowance.Outages >= maxOutages {
+				s.fail()
+				return nil
+			}
+			issue.Allowance.Outages++
+		}
+		s.requeue()
+		issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
+		return s.impose(fault.Agent)
+	case model.CauseStart:
+		return s.triageStart()
+	case model.CauseDisk:
+		// The scheduler measures the disk, and holds dispatch while it is short.
+		s.requeue()
+		issue.State, issue.RetryAt = model.Retry, s.Now.Add(backoff(s.Workflow, issue.Allowance.Runs-1))
+	default:
+		s.fail()
+	}
+	return nil
+}
+
+// triageStart handles a failure that may be either's. Runs that were already
+// under way when the hold began cost nothing. Its trials do, so that a set-up
+// which is simply broken ends in parked issues and not in an endless hold.
+func (s Settlement) triageStart() (opened *model.Hold) {
+	streak := &s.Controls.Streak
+	if likeness := likenessOf(s.Outcome.Detail, s.Issue); likeness != streak.Likeness {
+		*streak = model.Streak{Likeness: likeness}
+	}
+	if len(streak.Issues) < streakLength && !slices.Contains(streak.Issues, s.Issue.Identifier) {
+		streak.Issues = append(streak.Issues, s.Issue.Identifier)
+	}
+	hold := s.hold("")
+	if hold != nil && hold.Trial != s.Run.ID {
+		s.requeue()
+		s.Issue.Allowance.Runs = max(0, s.Issue.Allowance.Runs-1)
+		return nil
+	}
+	s.fail()
+	if hold != nil || len(streak.Issues) >= streakLength {
+		return s.impose("")
+	}
+	return nil
+}
+
+// likenessOf reduces a message to what two issues' failures would have in common.
+func likenessOf(message string, issue *model.Issue) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, model.Clip(strings.ReplaceAll(model.FirstLine(message), issue.Key(), ""), 200))
+}
+
+func (s Settlement) hold(agent string) *model.Hold {
+	for i := range s.Controls.Holds {
+		if s.Controls.Holds[i].Agent == agent {
+			return &s.Controls.Holds[i]
+		}
+	}
+	return nil
+}
+
+// impose opens a hold, or extends the one that is there.
+func (s Settlement) impose(agent string) (opened *model.Hold) {
+	fault := s.Outcome.Fault
+	hold := s.hold(agent)
+	switch {
+	case hold == nil:
+		s.Controls.Holds = append(s.Controls.Holds, model.Hold{Agent: agent, Since: s.Now})
+		hold = s.hold(agent)
+		opened = hold
+	case hold.Trial == s.Run.ID:
+		hold.Trials++
+	case !fault.ResetsAt.After(hold.Until):
+		return nil // One more of the runs that were under way; nothing new.
+	}
+	hold.Cause, hold.Message = fault.Cause, s.Outcome.Detail
+	hold.Until = s.Now.Add(max(minCoolDown, backoff(s.Workflow, hold.Trials)))
+	if fault.ResetsAt.After(s.Now) {
+		hold.Until = fault.ResetsAt
+	}
+	return opened
+}

@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"podium/internal/model"
+)
+
+// WaitKind is what an issue waits for.
+type WaitKind string
+
+// The things to wait for.
+const (
+	ForPerson    WaitKind = "person"
+	ForBlocker   WaitKind = "blocker"
+	ForLabel     WaitKind = "label"
+	ForScheduler WaitKind = "scheduler"
+	ForResume    WaitKind = "paused"
+	ForDayBudget WaitKind = "day_budget"
+	ForRemainder WaitKind = "day_remainder"
+	ForHold      WaitKind = "hold"
+	ForRetry     WaitKind = "retry"
+	ForSlot      WaitKind = "slot"
+	ForBatch     WaitKind = "landing_queue"
+	ForLanding   WaitKind = "landing_blocked"
+)
+
+// Wait is why one issue is not running. It is put into words only on demand,
+// since a plan has one for every open issue.
+type Wait struct {
+	Issue   *model.Issue
+	Kind    WaitKind
+	Until   time.Time
+	Blocker *model.Issue
+	Hold    *model.Hold
+	// Name is the missing label, or the state whose Limit is reached.
+	Name  string
+	Limit int
+}
+
+// Explain says why the issue waits, and gives the command that moves it on, if there is one.
+func (w Wait) Explain(now time.Time) (why, next string) {
+	id := w.Issue.Identifier
+	switch w.Kind {
+	case ForPerson:
+		return w.explainPerson()
+	case ForBlocker:
+		return w.explainBlocker()
+	case ForLabel:
+		return "lacks the required label " + w.Name, "podium board edit " + id + " --add-labels " + w.Name
+	case ForScheduler:
+		return "needs a run, and no scheduler is running", "podium start"
+	case ForResume:
+		return "dispatch is paused", "podium resume"
+	case ForDayBudget:
+		return "the day's budget is spent; dispatch waits until " + Clock(w.Until, now), "podium budget show"
+	case ForRemainder:
+		return "what is left of the day's budget covers no more agents at once", "podium budget show"
+	case ForHold:
+		return ExplainHold(w.Hold, now), ""
+	case ForRetry:
+		return fmt.Sprintf("tries again at %s; the last run failed: %s", Clock(w.Until, now), w.Issue.Detail), "podium retry " + id
+	case ForSlot:
+		if w.Name != "" {
+			return fmt.Sprintf("waits for a slot: agent.max_concurrent_agents_by_state allows %d for %s", w.Limit, w.Name), ""
+		}
+		return fmt.Sprintf("waits for a slot: agent.max_concurrent_agents is %d", w.Limit), ""
+	case ForBatch:
+		return "approved; lands after the batch ahead of it", ""
+	default:
+		return "approved, but cannot land yet: " + w.Issue.Detail, "podium approve " + id
+	}
+}
+
+func (w Wait) explainPerson() (why, next string) {
+	issue, id := w.Issue, w.Issue.Identifier
+	switch issue.State {
+	case model.Review:
+		switch {
+		case w.Blocker != nil:
+			return w.explainBlocker()
+		case issue.Type == model.Research:
+			why = "its draft is ready for review"
+		case issue.Work.Verdict == model.Passed:
+			why = "ready for review; the checks passed"
+		default:
+			why = "ready for review; unchecked"
+		}
+		return why, "podium review " + id
+	case model.Parked:
+		why = fmt.Sprintf("%s: %s", Plainly(issue.Reason), issue.Detail)
+		switch issue.Reason {
+		case model.Question:
+			return why, "podium answer " + id + ` "…"`
+		case model.NoChanges, model.ChecksFailed, model.NoProgress:
+			return why, "podium rework " + id + ` --message "…"`
+		default:
+			return why, "podium retry " + id
+		}
+	case model.InProgress:
+		return "a person moved it to in_progress, so no agent takes it", "podium board move " + id + " todo"
+	default:
+		why = "in the backlog"
+		if issue.Detail != "" {
+			why += ": " + issue.Detail
+		}
+		return why, "podium board move " + id + " todo"
+	}
+}
+
+func (w Wait) explainBlocker() (why, next string) {
+	name, state := w.Blocker.Identifier, w.Blocker.State
+	switch {
+	case state == model.Cancelled:
+		return "held: its blocker " + name + " was cancelled", "podium board edit " + w.Issue.Identifier + " --remove-blockers " + name
+	case w.Issue.State == model.Landing && state == model.Review:
+		return "approved; lands after its blocker " + name + ", which is not approved yet", "podium review " + name
+	default:
+		return fmt.Sprintf("blocked by %s (%s)", name, state), "podium why " + name
+	}
+}
+
+// Plainly puts a reason for parking into words.
+func Plainly(reason model.Reason) string {
+	return map[model.Reason]string{
+		model.AgentFailed:  "the agent failed",
+		model.SetupFailed:  "set-up failed",
+		model.ChecksFailed: "the checks failed",
+		model.NoChanges:    "nothing changed",
+		model.NoProgress:   "no progress",
+		model.OverBudget:   "over budget",
+		model.Question:     "the agent asks",
+		model.Conflict:     "a conflict",
+	}[reason]
+}
+
+// ExplainHold says what is held, why, and until when.
+func ExplainHold(hold *model.Hold, now time.Time) string {
+	who := "dispatch"
+	if hold.Agent != "" {
+		who = hold.Agent
+	}
+	why := map[model.Cause]string{
+		model.CauseQuota:   "its quota is used up",
+		model.CauseLogin:   "its login was refused",
+		model.CauseOutage:  "its model is unavailable",
+		model.CauseMissing: "its program is missing",
+		model.CauseStart:   "several issues failed to start alike",
+		model.CauseDisk:    "the disk is nearly full",
+		model.CauseMemory:  "memory is low",
+	}[hold.Cause]
+	var end string
+	switch {
+	case hold.Until.IsZero():
+		end = "goes on when there is room"
+	case hold.Trial != 0 || !now.Before(hold.Until):
+		end = "one run tries now"
+	default:
+		end = "tries again at " + Clock(hold.Until, now)
+	}
+	return fmt.Sprintf("%s is held because %s (%s); %s", who, why, model.Clip(model.FirstLine(hold.Message), 300), end)
+}
+
+// Clock writes a moment in now's zone, with the day unless that is today.
+func Clock(moment, now time.Time) string {
+	moment = moment.In(now.Location())
+	if moment.Format(time.DateOnly) == now.Format(time.DateOnly) {
+		return moment.Format(time.TimeOnly)
+	}
+	return moment.Format("Mon 2 Jan 15:04")
+}

@@ -1,0 +1,106 @@
+// Package secret knows which values are credentials, and keeps them out of text.
+package secret
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Mask stands in for a secret.
+const Mask = "[redacted]"
+
+// minLength keeps values such as "true" or "dummy" from masking ordinary words.
+const minLength = 8
+
+var nameParts = []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS", "PASSPHRASE", "KEY", "APIKEY", "CREDENTIAL", "CREDENTIALS", "AUTH", "PAT", "DSN", "WEBHOOK", "COOKIE"}
+
+// Is reports whether a variable looks like a credential, by its name or its value.
+func Is(name, value string) bool {
+	for part := range strings.SplitSeq(strings.ToUpper(name), "_") {
+		if slices.Contains(nameParts, part) {
+			return true
+		}
+	}
+	return passwordIn(value) != ""
+}
+
+func passwordIn(value string) string {
+	if !strings.Contains(value, "@") {
+		return ""
+	}
+	address, err := url.Parse(value)
+	if err != nil {
+		return ""
+	}
+	password, _ := address.User.Password()
+	return password
+}
+
+// Redactor masks the secrets that it was told of, and tokens of well-known shapes.
+// The zero value is ready to use, from any goroutine.
+type Redactor struct {
+	learning sync.Mutex
+	values   atomic.Pointer[[]string]
+}
+
+// Learn adds values to mask.
+func (r *Redactor) Learn(values ...string) {
+	r.learning.Lock()
+	defer r.learning.Unlock()
+	known := slices.Clone(r.known())
+	for _, value := range values {
+		// Logs are redacted line by line, so each line of a key counts by itself.
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= minLength && !slices.Contains(known, line) {
+				known = append(known, line)
+			}
+		}
+	}
+	// Longest first, in case one holds another.
+	slices.SortFunc(known, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	r.values.Store(&known)
+}
+
+// LearnVariable adds a variable's value if it looks like a credential.
+func (r *Redactor) LearnVariable(name, value string) {
+	// A path says where a secret is, as in SSH_AUTH_SOCK; it is not one.
+	isPath := strings.HasPrefix(value, "/") && strings.Count(value, "/") > 1
+	if Is(name, value) && !isPath {
+		r.Learn(value, passwordIn(value))
+	}
+}
+
+func (r *Redactor) known() []string {
+	if values := r.values.Load(); values != nil {
+		return *values
+	}
+	return nil
+}
+
+// hints are cheap to search for; the expression runs only on text that holds one.
+var hints = []string{"sk-", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "lin_api_", "xox", "AKIA", "npm_", "eyJ", "PRIVATE KEY"}
+
+var shapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(sk-[\w-]{24,}|gh[posu]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|lin_api_\w{30,}|` +
+		`xox[a-z]-[\w-]{20,}|AKIA[0-9A-Z]{16}|npm_[A-Za-z0-9]{36}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})|` +
+		`-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]*(-----END [A-Z ]*PRIVATE KEY-----)?`)
+})
+
+// Redact returns text with its secrets masked.
+func (r *Redactor) Redact(text string) string {
+	if len(text) < minLength {
+		return text
+	}
+	for _, value := range r.known() {
+		text = strings.ReplaceAll(text, value, Mask)
+	}
+	if slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(text, hint) }) {
+		return shapes().ReplaceAllLiteralString(text, Mask)
+	}
+	return text
+}

@@ -1,0 +1,124 @@
+-- +goose Up
+-- The SQL is common to SQLite and PostgreSQL. Times are Unix milliseconds, with 0 for none.
+
+-- One row. Every writing transaction updates it first, which orders them all.
+CREATE TABLE project (
+    revision    BIGINT NOT NULL,
+    last_id     BIGINT NOT NULL,
+    last_run    BIGINT NOT NULL,
+    last_number BIGINT NOT NULL,
+    prefix      TEXT   NOT NULL,
+    controls    TEXT   NOT NULL
+);
+INSERT INTO project VALUES (0, 0, 0, 0, '', '{}');
+
+CREATE TABLE channels (
+    id       BIGINT PRIMARY KEY,
+    name     TEXT   NOT NULL UNIQUE,
+    last_seq BIGINT NOT NULL
+);
+
+CREATE TABLE events (
+    channel BIGINT NOT NULL REFERENCES channels (id),
+    seq     BIGINT NOT NULL,
+    kind    TEXT   NOT NULL,
+    author  TEXT   NOT NULL,
+    at      BIGINT NOT NULL,
+    payload TEXT   NOT NULL,
+    PRIMARY KEY (channel, seq)
+);
+
+-- An issue shares its id with its channel, whose name is the issue's key.
+CREATE TABLE issues (
+    id         BIGINT PRIMARY KEY REFERENCES channels (id),
+    identifier TEXT   NOT NULL UNIQUE,
+    state      TEXT   NOT NULL,
+    assignee   TEXT   NOT NULL,
+    parent     TEXT   NOT NULL,
+    title      TEXT   NOT NULL,
+    labels     TEXT   NOT NULL,
+    type       TEXT   NOT NULL,
+    priority   BIGINT,
+    origin     TEXT   NOT NULL,
+    blocked_by TEXT   NOT NULL,
+    reason     TEXT   NOT NULL,
+    detail     TEXT   NOT NULL,
+    retry_at   BIGINT NOT NULL,
+    work       TEXT   NOT NULL,
+    allowance  TEXT   NOT NULL,
+    overrides  TEXT   NOT NULL,
+    attempts   BIGINT NOT NULL,
+    used       TEXT   NOT NULL,
+    live_run   BIGINT NOT NULL,
+    live_from  TEXT   NOT NULL,
+    inbox_last BIGINT NOT NULL,
+    inbox_read BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    revision   BIGINT NOT NULL
+);
+CREATE INDEX issues_open ON issues (id) WHERE state NOT IN ('done', 'cancelled') OR live_run <> 0;
+CREATE INDEX issues_revision ON issues (revision);
+CREATE INDEX issues_parent ON issues (parent) WHERE parent <> '';
+
+-- Long texts are apart, so that reading many issues never pages them in.
+CREATE TABLE issue_texts (
+    issue       BIGINT PRIMARY KEY REFERENCES issues (id),
+    description TEXT NOT NULL,
+    draft       TEXT NOT NULL
+);
+
+-- What an imported issue was called at its source, which makes an import safe to repeat.
+CREATE TABLE imports (
+    source_key TEXT   PRIMARY KEY,
+    issue      BIGINT NOT NULL REFERENCES issues (id)
+);
+
+CREATE TABLE comments (
+    id         BIGINT PRIMARY KEY,
+    issue      BIGINT NOT NULL REFERENCES issues (id),
+    author     TEXT   NOT NULL,
+    body       TEXT   NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX comments_issue ON comments (issue, id);
+
+CREATE TABLE runs (
+    id         BIGINT PRIMARY KEY,
+    issue      BIGINT NOT NULL REFERENCES issues (id),
+    kind       TEXT   NOT NULL,
+    host       BIGINT NOT NULL,
+    agent      TEXT   NOT NULL,
+    started_at BIGINT NOT NULL,
+    ended_at   BIGINT NOT NULL,
+    ending     TEXT   NOT NULL,
+    detail     TEXT   NOT NULL,
+    used       TEXT   NOT NULL,
+    result     TEXT   NOT NULL
+);
+CREATE UNIQUE INDEX runs_one_live ON runs (issue) WHERE ended_at = 0;
+CREATE INDEX runs_issue ON runs (issue, id);
+
+CREATE TABLE checkpoints (
+    issue      BIGINT NOT NULL REFERENCES issues (id),
+    number     BIGINT NOT NULL,
+    run        BIGINT NOT NULL REFERENCES runs (id),
+    commit_id  TEXT   NOT NULL,
+    note       TEXT   NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (issue, number)
+);
+
+CREATE TABLE spend (
+    minute BIGINT PRIMARY KEY,
+    tokens BIGINT NOT NULL,
+    usd    DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE outbox (
+    id      BIGINT PRIMARY KEY,
+    target  TEXT   NOT NULL,
+    payload TEXT   NOT NULL,
+    tries   BIGINT NOT NULL,
+    due_at  BIGINT NOT NULL
+);

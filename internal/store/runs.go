@@ -1,0 +1,86 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+
+	"podium/internal/model"
+)
+
+// ErrSuperseded is returned for a write from a run that no longer holds its issue.
+var ErrSuperseded = errors.New("the run no longer holds its issue")
+
+const runColumns = `id, issue, kind, host, agent, started_at, ended_at, ending, detail, used, result`
+
+const selectRuns = `SELECT ` + runColumns + ` FROM runs `
+
+func runFields(r *model.Run) []any {
+	return []any{&r.ID, &r.Issue, &r.Kind, &r.Host, &r.Agent, millis{&r.StartedAt}, millis{&r.EndedAt}, &r.Ending, &r.Detail, asJSON{&r.Usage}, &r.Result}
+}
+
+// BeginRun records a live run of an issue and sets its ID. The caller saves the issue.
+func (tx *Tx) BeginRun(issue *model.Issue, run *model.Run) error {
+	if err := tx.row(`UPDATE project SET last_run = last_run + 1 RETURNING last_run`).Scan(&run.ID); err != nil {
+		return err
+	}
+	run.Issue, run.StartedAt = issue.ID, tx.Now
+	issue.LiveRun, issue.LiveFrom = run.ID, issue.State
+	return tx.exec(`INSERT INTO runs (`+runColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`, runFields(run)...)
+}
+
+// Held reads the issue of a run, or returns ErrSuperseded. Every write by a run starts here.
+func (tx *Tx) Held(run *model.Run) (*model.Issue, error) {
+	issue, err := tx.IssueByID(run.Issue)
+	if err == nil && issue.LiveRun != run.ID {
+		return nil, ErrSuperseded
+	}
+	return issue, err
+}
+
+// EndRun closes a run and frees its issue, which the caller saves.
+func (tx *Tx) EndRun(issue *model.Issue, run *model.Run, outcome *model.Outcome) error {
+	issue.LiveRun, issue.LiveFrom = 0, ""
+	detail, result := outcome.Detail, run.Result
+	tx.redact(&detail, &result)
+	return tx.exec(`UPDATE runs SET ended_at = $2, ending = $3, detail = $4, result = CASE WHEN $5 = '' THEN result ELSE $5 END WHERE id = $1`,
+		run.ID, millis{&tx.Now}, outcome.Ending, detail, result)
+}
+
+// Run reads one run.
+func (tx *Tx) Run(id int64) (*model.Run, error) {
+	run := new(model.Run)
+	err := tx.row(selectRuns+`WHERE id = $1`, id).Scan(runFields(run)...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, model.Errorf(model.CodeNotFound, "there is no attempt %d; `podium attempt list` shows them all", id)
+	}
+	return run, err
+}
+
+// Runs lists an issue's runs, oldest first.
+func (tx *Tx) Runs(issue int64) ([]*model.Run, error) {
+	return all(tx, runFields, selectRuns+`WHERE issue = $1 ORDER BY id`, issue)
+}
+
+// RecentRuns lists the newest runs of all issues, oldest first.
+func (tx *Tx) RecentRuns(limit int) ([]*model.Run, error) {
+	return all(tx, runFields, selectRuns+`WHERE id > (SELECT last_run FROM project) - $1 ORDER BY id`, limit)
+}
+
+// LiveRuns lists the runs that have not ended.
+func (tx *Tx) LiveRuns() ([]*model.Run, error) {
+	return all(tx, runFields, selectRuns+`WHERE ended_at = 0 ORDER BY issue`)
+}
+
+// AddCheckpoint records a saved state of a run's issue.
+func (tx *Tx) AddCheckpoint(run *model.Run, commit, note string) error {
+	return tx.exec(`INSERT INTO checkpoints (issue, number, run, commit_id, note, created_at)
+		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM checkpoints WHERE issue = $1), $2, $3, $4, $5)`,
+		run.Issue, run.ID, commit, note, millis{&tx.Now})
+}
+
+// Checkpoints lists an issue's checkpoints, oldest first.
+func (tx *Tx) Checkpoints(issue int64) ([]*model.Checkpoint, error) {
+	return all(tx, func(c *model.Checkpoint) []any {
+		return []any{&c.Number, &c.Run, &c.Commit, &c.Note, millis{&c.CreatedAt}}
+	}, `SELECT number, run, commit_id, note, created_at FROM checkpoints WHERE issue = $1 ORDER BY number`, issue)
+}

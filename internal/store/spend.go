@@ -1,0 +1,40 @@
+package store
+
+import (
+	"time"
+
+	"podium/internal/model"
+)
+
+// Charge adds usage to a run, its issue and the day. The caller saves the issue.
+func (tx *Tx) Charge(issue *model.Issue, run *model.Run, used model.Usage) error {
+	issue.Usage = issue.Usage.Add(used)
+	issue.Allowance.Tokens += used.Tokens()
+	issue.Allowance.USD += used.USD
+	var total model.Usage
+	if err := tx.row(`SELECT used FROM runs WHERE id = $1`, run.ID).Scan(asJSON{&total}); err != nil {
+		return err
+	}
+	total = total.Add(used)
+	if err := tx.exec(`UPDATE runs SET used = $2 WHERE id = $1`, run.ID, asJSON{&total}); err != nil {
+		return err
+	}
+	minute := tx.Now.Truncate(time.Minute)
+	return tx.exec(`INSERT INTO spend (minute, tokens, usd) VALUES ($1, $2, $3)
+		ON CONFLICT (minute) DO UPDATE SET tokens = spend.tokens + $2, usd = spend.usd + $3`, millis{&minute}, used.Tokens(), used.USD)
+}
+
+// dayStart is the first minute that any of the last 24 hours lies in.
+func (tx *Tx) dayStart() time.Time { return tx.Now.Add(-model.Day).Truncate(time.Minute) }
+
+// DaySpend is the total of the last 24 hours.
+func (tx *Tx) DaySpend() (total model.Spend, err error) {
+	start := tx.dayStart()
+	err = tx.row(`SELECT COALESCE(SUM(tokens), 0), COALESCE(SUM(usd), 0) FROM spend WHERE minute >= $1`, millis{&start}).Scan(&total.Tokens, &total.USD)
+	return total, err
+}
+
+func (tx *Tx) spendSince(minute time.Time) ([]*model.Spend, error) {
+	return all(tx, func(s *model.Spend) []any { return []any{millis{&s.Minute}, &s.Tokens, &s.USD} },
+		`SELECT minute, tokens, usd FROM spend WHERE minute >= $1 ORDER BY minute`, millis{&minute})
+}
