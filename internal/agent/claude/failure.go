@@ -16,6 +16,8 @@ const maxRetryWait = time.Minute
 var causeOfError = map[string]model.Cause{
 	"authentication_failed":  model.CauseLogin,
 	"oauth_org_not_allowed":  model.CauseLogin,
+	"account_on_hold":        model.CauseLogin,
+	"verification_required":  model.CauseLogin,
 	"cloud_credential_error": model.CauseLogin,
 	"billing_error":          model.CauseQuota,
 	"rate_limit":             model.CauseQuota,
@@ -35,10 +37,14 @@ func requestCause(name string, status int) model.Cause {
 }
 
 func resultCause(r *result, failure string) model.Cause {
-	if r.TerminalReason != "" && r.TerminalReason != "api_error" {
+	switch r.TerminalReason {
+	case "", "api_error":
+		return requestCause(failure, r.APIErrorStatus)
+	case "five_hour_line_reached":
+		return model.CauseQuota
+	default:
 		return model.CauseIssue
 	}
-	return requestCause(failure, r.APIErrorStatus)
 }
 
 func (s *session) handleRetry(line *incoming) {
