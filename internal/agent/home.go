@@ -117,8 +117,13 @@ func (p Profile) install(launch Launch, settings []byte) error {
 	if err != nil {
 		return err
 	}
+	return p.LinkLogin(root, launch.Host)
+}
+
+// LinkLogin makes the login file in a private home a link to the person's own.
+func (p Profile) LinkLogin(root *os.Root, host Host) error {
 	login := filepath.Join(p.Folder, p.Login)
-	targets := p.LoginFiles(launch.Host)
+	targets := p.LoginFiles(host)
 	if len(targets) == 0 {
 		return root.RemoveAll(login)
 	}

@@ -57,19 +57,20 @@ func (Kind) Start(ctx context.Context, launch agent.Launch) (agent.Session, erro
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}
-	process, err := launch.Spawn(command, []string{
+	process, err := launch.Spawn(command, append(consoleKey(launch.Host),
 		home,
-		"CLAUDE_CODE_TMPDIR=" + filepath.Join(launch.Home, profile.Folder, "tmp"),
+		"CLAUDE_CODE_TMPDIR="+filepath.Join(launch.Home, profile.Folder, "tmp"),
 		// A background task starts a turn of its own when it ends.
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 		"DISABLE_AUTOUPDATER=1",
-	})
+	))
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}
 	s := newSession(launch, agent.NewConn(process), conversation)
 	s.conn.Listen(s.handleLine)
 	if err := s.open(ctx); err != nil {
+		defer s.Close()
 		return nil, s.conn.Abandon(ctx, err)
 	}
 	return s, nil

@@ -18,6 +18,7 @@ type session struct {
 	launch       agent.Launch
 	conn         *agent.Conn
 	conversation string
+	closeOnce    sync.Once
 
 	mu      sync.Mutex
 	report  agent.Reporter
@@ -45,10 +46,13 @@ func newSession(launch agent.Launch, conn *agent.Conn, conversation string) *ses
 func (s *session) Conversation() string { return s.conversation }
 
 func (s *session) Close() {
-	s.conn.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.report.FinishTools()
+	s.closeOnce.Do(func() {
+		s.conn.Close()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.report.FinishTools()
+		s.shareLogin()
+	})
 }
 
 func (s *session) handleLine(data []byte) {
@@ -74,6 +78,7 @@ func (s *session) handleLine(data []byte) {
 	case "rate_limit_event":
 		s.handleRateLimit(line.RateLimit)
 	case "result":
+		s.shareLogin()
 		s.countResult(&line.result)
 		s.handleResult(&line)
 	}

@@ -82,6 +82,10 @@ func installSettings(launch agent.Launch) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// A run that was killed may have left the only token that still works.
+	if err := returnLogin(launch); err != nil {
+		return "", err
+	}
 	needed := s.providerVariable(launch.Host)
 	maps.DeleteFunc(s.Env, func(name string, _ json.RawMessage) bool { return !needed(name) })
 	data, err := json.Marshal(s)
