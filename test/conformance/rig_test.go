@@ -294,13 +294,13 @@ func (r *rig) wantExactUsage() {
 	}
 }
 
-func (r *rig) wantCause(err error, want model.Cause) *model.Fault {
+func (r *rig) wantCause(err error, want model.Cause) model.Fault {
 	r.t.Helper()
 	fault, ok := errors.AsType[*model.Fault](err)
 	if !ok || fault.Cause != want {
 		r.t.Fatalf("got %#v, want a fault of cause %s", err, want)
 	}
-	return fault
+	return *fault
 }
 
 // pipe is a named pipe in the workspace, by which a test follows the agent's commands.

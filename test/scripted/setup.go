@@ -9,9 +9,9 @@ import (
 const (
 	// Key is the only API key that the server accepts.
 	Key = "scripted-dummy-key"
-	// CodexModel and ClaudeModel are the models that Install selects. Claude Code
-	// prices only the models that it knows.
-	CodexModel  = "scripted-model"
+	// CodexModel is the model that Install selects for Codex.
+	CodexModel = "scripted-model"
+	// ClaudeModel is a real name, because Claude Code prices only the models that it knows.
 	ClaudeModel = "claude-sonnet-4-5"
 )
 

@@ -48,9 +48,12 @@ func resultCause(r *result, failure string) model.Cause {
 }
 
 func (s *session) handleRetry(line *incoming) {
-	problem := "a model request failed with " + line.Error
+	problem := "the model could not be reached"
 	if line.Status != 0 {
-		problem += fmt.Sprintf(" (HTTP %d)", line.Status)
+		problem = fmt.Sprintf("the model answered HTTP %d", line.Status)
+	}
+	if line.Error != "" && line.Error != "unknown" {
+		problem += " (" + line.Error + ")"
 	}
 	s.report.Notice(fmt.Sprintf("%s; retry %d of %d", problem, line.Attempt, line.MaxRetries))
 	t := s.turn

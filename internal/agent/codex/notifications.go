@@ -50,7 +50,7 @@ func (s *session) itemStarted(n notification) {
 	}
 	if n.Item.Type == "commandExecution" {
 		s.thread(n.ThreadID).commands[n.Item.ID] = true
-		if s.turn != nil && s.turn.stopped {
+		if s.halted {
 			s.killCommands(n.ThreadID)
 		}
 	}

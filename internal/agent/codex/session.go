@@ -27,8 +27,10 @@ type session struct {
 	// threads holds ours and those of its sub-agents.
 	threads map[string]*thread
 	turn    *turn
-	quota   model.Quota
-	warned  map[string]bool
+	// halted outlasts a turn that was stopped: a command that was just starting may show up later.
+	halted bool
+	quota  model.Quota
+	warned map[string]bool
 }
 
 // thread is what is known of one thread.

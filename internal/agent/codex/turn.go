@@ -72,7 +72,7 @@ func (s *session) startTurn(message string) *turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := &turn{accepted: make(agent.Signal), ending: make(agent.Signal), done: make(agent.Signal)}
-	s.turn = t
+	s.turn, s.halted = t, false
 	params := turnParams{
 		ThreadID:       s.threadID,
 		Input:          userInput(message),
@@ -159,7 +159,7 @@ func (s *session) stop(reason error) {
 	if t == nil || t.stopped || t.completed {
 		return
 	}
-	t.stopped, t.err = true, reason
+	s.halted, t.stopped, t.err = true, true, reason
 	t.ending.Raise()
 	for id := range s.threads {
 		s.interrupt(id)
