@@ -22,13 +22,15 @@ type Work struct {
 	// Refresh asks the next run to move the change onto the base branch's tip.
 	Refresh bool `json:"refresh,omitempty"`
 	// RewindTo is a checkpoint whose files the next run goes on from.
-	RewindTo string `json:"rewind_to,omitempty"`
+	RewindTo *Checkpoint `json:"rewind_to,omitempty"`
 	// Conflicts are files that were left with conflict markers for the agent.
 	Conflicts []string `json:"conflicts,omitempty"`
 
 	// Finished says that the agent's last turn ended well, so that a run which
 	// finds no new message goes straight to the checks.
 	Finished bool `json:"finished,omitempty"`
+	// IdleTurns counts the agent lifecycle's turns in a row that changed nothing.
+	IdleTurns int `json:"idle_turns,omitempty"`
 	// Verdict is for Head exactly.
 	Verdict Verdict `json:"verdict,omitempty"`
 	Change  Change  `json:"change,omitzero"`
@@ -86,6 +88,8 @@ type Checkpoint struct {
 	Number int    `json:"number"`
 	Run    int64  `json:"attempt_id"`
 	Commit string `json:"commit"`
+	// Base is what the issue's change started from at the time.
+	Base string `json:"base"`
 	// Note says what the files are the result of.
 	Note      string    `json:"note"`
 	CreatedAt time.Time `json:"created_at"`

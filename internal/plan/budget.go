@@ -102,15 +102,3 @@ func OutOfAllowance(issue *model.Issue, limits model.Limits, wf *workflow.Workfl
 	}
 	return Overspent(issue, model.Spend{}, limits)
 }
-
-// DollarsLeft is what an issue's agent may still spend, or 0 for no limit.
-func DollarsLeft(issue *model.Issue, day model.Spend, limits model.Limits) float64 {
-	var left float64
-	if limits.IssueUSD > 0 {
-		left = limits.IssueUSD - issue.Allowance.USD
-	}
-	if today := limits.DayUSD - day.USD; limits.DayUSD > 0 && (left == 0 || today < left) {
-		left = today
-	}
-	return left
-}

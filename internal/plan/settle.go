@@ -152,3 +152,21 @@ func Renew(issue *model.Issue) {
 		issue.Work = model.Work{Onto: issue.Work.Onto, Workspace: issue.Work.Workspace}
 	}
 }
+
+// Restart changes a snapshot as a scheduler starts, and returns the issues that
+// it changed. The person may have mended what was wrong, so nothing sits out a
+// cool-down but a quota, whose end is known.
+func Restart(snapshot *model.Snapshot, now time.Time) (changed []*model.Issue) {
+	for i := range snapshot.Controls.Holds {
+		if hold := &snapshot.Controls.Holds[i]; hold.Cause != model.CauseQuota {
+			hold.Until, hold.Trials = now, 0
+		}
+	}
+	for _, issue := range snapshot.Issues {
+		if issue.State == model.Landing && issue.RetryAt.After(now) {
+			issue.RetryAt = time.Time{}
+			changed = append(changed, issue)
+		}
+	}
+	return changed
+}

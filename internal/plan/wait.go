@@ -82,10 +82,8 @@ func (w Wait) explainPerson() (why, next string) {
 			return w.explainBlocker()
 		case issue.Type == model.Research:
 			why = "its draft is ready for review"
-		case issue.Work.Verdict == model.Passed:
-			why = "ready for review; the checks passed"
 		default:
-			why = "ready for review; unchecked"
+			why = "ready for review; " + Checked(issue.Work.Verdict)
 		}
 		return why, "podium review " + id
 	case model.Parked:
@@ -118,6 +116,18 @@ func (w Wait) explainBlocker() (why, next string) {
 		return "approved; lands after its blocker " + name + ", which is not approved yet", "podium review " + name
 	default:
 		return fmt.Sprintf("blocked by %s (%s)", name, state), "podium why " + name
+	}
+}
+
+// Checked puts a verdict into words.
+func Checked(verdict model.Verdict) string {
+	switch verdict {
+	case model.Passed, model.Failed:
+		return "checks " + string(verdict)
+	case model.Unchecked:
+		return "unchecked"
+	default:
+		return "not checked yet"
 	}
 }
 

@@ -84,7 +84,7 @@ func (g *Group) nextTag() tag {
 // Close ends what Spec.Linger left running.
 func (g *Group) Close() {
 	if g.lingering.Load() {
-		end(func(t tag) bool { return t.group() == g.tag })
+		end(func(p tagged) bool { return p.tag.group() == g.tag })
 	}
 }
 
@@ -94,7 +94,7 @@ type Footprint map[tag][]int
 // Footprint lists the host's processes in one pass.
 func (h *Host) Footprint() Footprint {
 	footprint := Footprint{}
-	found, _ := scan(func(t tag) bool { return t.host() == h.id })
+	found, _ := scan(func(p tagged) bool { return p.tag.host() == h.id })
 	for _, p := range found {
 		footprint[p.tag.group()] = append(footprint[p.tag.group()], p.pid)
 	}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"podium/internal/agent"
 )
 
@@ -121,7 +123,7 @@ func (p *Process) reap(stderr *output, sweep bool) {
 	close(p.done)
 }
 
-func (p *Process) owns(t tag) bool { return t == p.tag }
+func (p *Process) owns(found tagged) bool { return found.tag == p.tag }
 
 // Pid is for showing; it is never used to signal.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
@@ -150,6 +152,15 @@ func (p *Process) Stop() {
 		<-p.done
 	}
 	p.stdout.abandon()
+}
+
+// EndCommands ends the descendants that have left the process's session. Agents
+// run each command in a session of its own, so these are what a turn left running.
+func (p *Process) EndCommands() {
+	end(func(found tagged) bool {
+		session, err := unix.Getsid(found.pid)
+		return p.owns(found) && err == nil && session != p.Pid()
+	})
 }
 
 // Run runs a process to its end, with input (which may be nil) on its standard

@@ -23,15 +23,15 @@ type tagged struct {
 // Sweep ends every process of a host, which may be dead, and returns when they are gone.
 func Sweep(id HostID) {
 	own := tag(id) << hostShift
-	end(func(t tag) bool { return t.host() == id && t.group() != own })
-	isOwn := func(t tag) bool { return t.group() == own }
+	end(func(p tagged) bool { return p.tag.host() == id && p.tag.group() != own })
+	isOwn := func(p tagged) bool { return p.tag.group() == own }
 	if !untilGone(isOwn, gitGrace, func(tagged) {}) {
 		end(isOwn)
 	}
 }
 
 // end asks the matching processes to stop, then makes them.
-func end(match func(tag) bool) {
+func end(match func(tagged) bool) {
 	asked := map[int]bool{}
 	ask := func(p tagged) {
 		if !asked[p.pid] {
@@ -46,7 +46,7 @@ func end(match func(tag) bool) {
 
 // untilGone calls visit on the matching processes until none is left or time is up.
 // It polls, because only a parent can wait for a process.
-func untilGone(match func(tag) bool, limit time.Duration, visit func(tagged)) bool {
+func untilGone(match func(tagged) bool, limit time.Duration, visit func(tagged)) bool {
 	deadline := time.Now().Add(limit)
 	rescans := 0
 	for pause := 500 * time.Microsecond; ; pause = min(2*pause, 50*time.Millisecond) {

@@ -31,11 +31,11 @@ func tagOf(pid int) (tag, error) {
 
 // scan lists the live processes whose tag matches. A zombie has no environment,
 // so it is never listed.
-func scan(match func(tag) bool) (found []tagged, churned bool) {
+func scan(match func(tagged) bool) (found []tagged, churned bool) {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
 	for i := range all {
 		pid := int(all[i].Proc.P_pid)
-		if t, err := tagOf(pid); err == nil && pid != os.Getpid() && match(t) {
+		if t, err := tagOf(pid); err == nil && pid != os.Getpid() && match(tagged{pid, t}) {
 			found = append(found, tagged{pid, t})
 		}
 	}

@@ -39,7 +39,7 @@ func tagOf(pid int) (tag, error) {
 
 // scan lists the live processes whose tag matches, and reports whether any
 // process ended while it looked.
-func scan(match func(tag) bool) (found []tagged, churned bool) {
+func scan(match func(tagged) bool) (found []tagged, churned bool) {
 	dir, err := os.Open("/proc")
 	if err != nil {
 		return nil, true
@@ -56,7 +56,7 @@ func scan(match func(tag) bool) (found []tagged, churned bool) {
 		switch {
 		case err != nil:
 			churned = churned || err == unix.ESRCH //nolint:errorlint // a bare errno
-		case pid == self || !match(t):
+		case pid == self || !match(tagged{pid, t}):
 		case isZombie(pid):
 			churned = true
 		default:

@@ -3,6 +3,7 @@ package secret
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
@@ -103,4 +104,20 @@ func (r *Redactor) Redact(text string) string {
 		return shapes().ReplaceAllLiteralString(text, Mask)
 	}
 	return text
+}
+
+// LearnDocument adds the values of a JSON document whose keys look like credentials.
+func (r *Redactor) LearnDocument(document []byte) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(document, &fields) != nil {
+		return
+	}
+	for name, field := range fields {
+		var value string
+		if json.Unmarshal(field, &value) != nil {
+			r.LearnDocument(field)
+		} else if Is(name, value) || strings.HasSuffix(name, "Token") {
+			r.Learn(value)
+		}
+	}
 }

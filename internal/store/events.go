@@ -43,10 +43,10 @@ func (tx *Tx) Events(channel, after int64, limit int) ([]*model.Event, error) {
 	return all(tx, eventFields, selectEvents+`WHERE channel = $1 AND seq > $2 ORDER BY seq LIMIT $3`, channel, after, limit)
 }
 
-// LastSeq is the number of a channel's newest event.
-func (tx *Tx) LastSeq(channel int64) (seq int64, err error) {
-	err = tx.row(`SELECT last_seq FROM channels WHERE id = $1`, channel).Scan(&seq)
-	return seq, err
+// LastEvent reads a channel's newest event.
+func (tx *Tx) LastEvent(channel int64) (*model.Event, error) {
+	event := new(model.Event)
+	return event, tx.row(selectEvents+`WHERE channel = $1 ORDER BY seq DESC LIMIT 1`, channel).Scan(eventFields(event)...)
 }
 
 // Inbox reads the messages to an issue's agent that come after a number.

@@ -72,15 +72,15 @@ func (tx *Tx) LiveRuns() ([]*model.Run, error) {
 }
 
 // AddCheckpoint records a saved state of a run's issue.
-func (tx *Tx) AddCheckpoint(run *model.Run, commit, note string) error {
-	return tx.exec(`INSERT INTO checkpoints (issue, number, run, commit_id, note, created_at)
-		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM checkpoints WHERE issue = $1), $2, $3, $4, $5)`,
-		run.Issue, run.ID, commit, note, millis{&tx.Now})
+func (tx *Tx) AddCheckpoint(run *model.Run, commit, base, note string) error {
+	return tx.exec(`INSERT INTO checkpoints (issue, number, run, commit_id, base_id, note, created_at)
+		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM checkpoints WHERE issue = $1), $2, $3, $4, $5, $6)`,
+		run.Issue, run.ID, commit, base, note, millis{&tx.Now})
 }
 
 // Checkpoints lists an issue's checkpoints, oldest first.
 func (tx *Tx) Checkpoints(issue int64) ([]*model.Checkpoint, error) {
 	return all(tx, func(c *model.Checkpoint) []any {
-		return []any{&c.Number, &c.Run, &c.Commit, &c.Note, millis{&c.CreatedAt}}
-	}, `SELECT number, run, commit_id, note, created_at FROM checkpoints WHERE issue = $1 ORDER BY number`, issue)
+		return []any{&c.Number, &c.Run, &c.Commit, &c.Base, &c.Note, millis{&c.CreatedAt}}
+	}, `SELECT number, run, commit_id, base_id, note, created_at FROM checkpoints WHERE issue = $1 ORDER BY number`, issue)
 }

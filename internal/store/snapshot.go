@@ -66,6 +66,9 @@ func (tx *Tx) Refresh(s *model.Snapshot) (err error) {
 		return err
 	}
 	s.Revision = revision
+	if tx.revision != 0 {
+		s.Revision-- // What this transaction goes on to write is still to be read.
+	}
 	return nil
 }
 

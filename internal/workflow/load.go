@@ -89,6 +89,11 @@ func Load(src Source) (*Workflow, error) {
 	return w, nil
 }
 
+// Defaults is the workflow of a file with no settings, on a machine with no agent.
+func Defaults() *Workflow {
+	return readSettings(value{reader: &reader{}}.section())
+}
+
 // With returns a copy that has the agent kind and the checks fixed for one
 // issue. A kind that has no default command is left with an empty one.
 func (w *Workflow) With(overrides model.Overrides) *Workflow {

@@ -52,12 +52,12 @@ func (due *dueKeys) holdSandbox(running, next *Workflow) {
 // holdAgents closes the way round agent.env: an agent is also given the
 // variables that its command names.
 func (due *dueKeys) holdAgents(running, next *Workflow, env environment) {
-	granted := slices.Concat([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, running.Agent.Env, variablesIn(running.Agent.Command))
+	granted := slices.Concat([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, running.Agent.Env, VariablesIn(running.Agent.Command))
 	if running.Review.Agent != nil {
-		granted = append(granted, variablesIn(running.Review.Agent.Command)...)
+		granted = append(granted, VariablesIn(running.Review.Agent.Command)...)
 	}
 	widens := func(command string) bool {
-		return slices.ContainsFunc(variablesIn(command), func(name string) bool {
+		return slices.ContainsFunc(VariablesIn(command), func(name string) bool {
 			_, err := env.lookup(name)
 			return err == nil && !slices.Contains(granted, name)
 		})
@@ -105,8 +105,8 @@ func (due *dueKeys) holdHostCommands(running, next *Workflow) {
 	hold(due, "notify", running.Notify, &next.Notify)
 }
 
-// variablesIn returns every name that follows a $ in a shell command.
-func variablesIn(command string) []string {
+// VariablesIn returns every name that follows a $ in a shell command.
+func VariablesIn(command string) []string {
 	var names []string
 	for _, rest := range strings.Split(command, "$")[1:] {
 		rest = strings.TrimPrefix(rest, "{")

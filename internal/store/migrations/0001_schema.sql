@@ -104,6 +104,7 @@ CREATE TABLE checkpoints (
     number     BIGINT NOT NULL,
     run        BIGINT NOT NULL REFERENCES runs (id),
     commit_id  TEXT   NOT NULL,
+    base_id    TEXT   NOT NULL,
     note       TEXT   NOT NULL,
     created_at BIGINT NOT NULL,
     PRIMARY KEY (issue, number)

@@ -1,0 +1,148 @@
+package board
+
+import (
+	"time"
+
+	"podium/internal/model"
+	"podium/internal/project"
+	"podium/internal/store"
+)
+
+// Card is an issue as every interface shows it. What an issue lacks is null.
+type Card struct {
+	Identifier  string          `json:"identifier"`
+	Title       string          `json:"title"`
+	Description string          `json:"description"`
+	Type        model.IssueType `json:"type"`
+	State       model.State     `json:"state"`
+	Reason      *model.Reason   `json:"reason"`
+	Detail      string          `json:"detail"`
+	Priority    *int            `json:"priority"`
+	Labels      []string        `json:"labels"`
+	Assignee    *string         `json:"assignee"`
+	Parent      *string         `json:"parent"`
+	FollowUpOf  *string         `json:"follow_up_of"`
+	BlockedBy   []string        `json:"blocked_by"`
+	Branch      *string         `json:"branch"`
+	Commit      *string         `json:"commit"`
+	Landed      *string         `json:"landed_commit"`
+	Checks      *model.Verdict  `json:"checks"`
+	Change      model.Change    `json:"change"`
+	Summary     string          `json:"summary"`
+	Attempts    int             `json:"attempts"`
+	Spend
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+
+	// Show alone fills these.
+	Children []string         `json:"children,omitzero"`
+	Comments []*model.Comment `json:"comments,omitzero"`
+	Draft    string           `json:"draft,omitempty"`
+	Run      int64            `json:"live_attempt_id,omitempty"`
+}
+
+// Spend is usage as it is shown. A figure that no agent reported is null, never 0.
+type Spend struct {
+	Tokens struct {
+		Input  *int64 `json:"input"`
+		Cached *int64 `json:"cached"`
+		Output *int64 `json:"output"`
+		Total  *int64 `json:"total"`
+	} `json:"tokens"`
+	CostUSD *float64 `json:"cost_usd"`
+}
+
+// SpendOf shows a usage.
+func SpendOf(used model.Usage) (spend Spend) {
+	if used.Counted {
+		spend.Tokens.Input, spend.Tokens.Cached, spend.Tokens.Output, spend.Tokens.Total = &used.Input, &used.Cached, &used.Output, new(used.Tokens())
+	}
+	if used.Priced {
+		spend.CostUSD = &used.USD
+	}
+	return spend
+}
+
+// OrNull shows a zero value as null.
+func OrNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// CardOf shows an issue, without its long texts.
+func CardOf(issue *model.Issue) *Card {
+	work := &issue.Work
+	card := &Card{
+		Identifier: issue.Identifier, Title: issue.Title, Type: issue.Type, State: issue.State, Reason: OrNull(issue.Reason), Detail: issue.Detail,
+		Priority: issue.Priority, Labels: append([]string{}, issue.Labels...), Assignee: OrNull(issue.Assignee), Parent: OrNull(issue.Parent),
+		FollowUpOf: OrNull(issue.Origin), BlockedBy: append([]string{}, issue.BlockedBy...), Branch: OrNull(work.Branch), Checks: OrNull(work.Verdict),
+		Change: work.Change, Summary: work.Summary, Attempts: issue.Attempts, Spend: SpendOf(issue.Usage),
+		CreatedAt: issue.CreatedAt.UTC(), UpdatedAt: issue.UpdatedAt.UTC(), Run: issue.LiveRun,
+	}
+	if work.Branch != "" {
+		card.Commit = &work.Head
+	}
+	if issue.State == model.Done {
+		card.Landed = OrNull(work.Landed)
+	}
+	return card
+}
+
+// Show returns one issue in full.
+func Show(p *project.Project, name string) (*Card, error) {
+	return store.Get(p.Store, func(tx *store.Tx) (*Card, error) {
+		issue, err := tx.Issue(name)
+		if err != nil {
+			return nil, err
+		}
+		card := CardOf(issue)
+		texts, err := tx.Texts(issue.ID)
+		if err != nil {
+			return nil, err
+		}
+		card.Description, card.Draft = texts.Description, texts.Draft
+		children, err := tx.Children(issue.Identifier)
+		if err != nil {
+			return nil, err
+		}
+		card.Children = []string{}
+		for _, child := range children {
+			card.Children = append(card.Children, child.Identifier)
+		}
+		card.Comments, err = tx.Comments(issue.ID)
+		return card, err
+	})
+}
+
+// List returns the issues in a state, or all of them, oldest first.
+func List(p *project.Project, state model.State, withComments bool) ([]*Card, error) {
+	return store.Get(p.Store, func(tx *store.Tx) ([]*Card, error) {
+		issues, err := tx.Issues(state)
+		if err != nil {
+			return nil, err
+		}
+		cards := make([]*Card, len(issues))
+		for i, issue := range issues {
+			texts, err := tx.Texts(issue.ID)
+			if err != nil {
+				return nil, err
+			}
+			cards[i] = CardOf(issue)
+			cards[i].Description = texts.Description
+			if withComments {
+				if cards[i].Comments, err = tx.Comments(issue.ID); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return cards, nil
+	})
+}
+
+// Headings returns only what a one-line listing shows of the issues in a state, or of all.
+func Headings(p *project.Project, state model.State) ([]*model.Issue, error) {
+	return store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Headings(state) })
+}

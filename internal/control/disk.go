@@ -1,0 +1,91 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"podium/internal/model"
+	"podium/internal/project"
+	"podium/internal/runner"
+	"podium/internal/store"
+	"podium/internal/workspace"
+)
+
+// Folder is something that Podium keeps on disk.
+type Folder struct {
+	// Kind is workspace, home, pool or cache.
+	Kind       string      `json:"kind"`
+	Identifier string      `json:"identifier,omitempty"`
+	State      model.State `json:"state,omitempty"`
+	Path       string      `json:"path"`
+	Bytes      int64       `json:"bytes"`
+	// Kept says why a clean-up leaves it, and is empty if a clean-up removes it.
+	Kept string `json:"kept,omitempty"`
+}
+
+// Folders lists what the project keeps on disk. With remove, it removes all that is not to be kept:
+// the workspaces and homes of closed issues once their work is saved, and, while
+// no scheduler runs, the pool and the build caches. Branches and checkpoints stay.
+func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Logger) ([]Folder, error) {
+	wf, err := p.Workflow()
+	if err != nil || p.State == "" {
+		return []Folder{}, err
+	}
+	repo, _ := p.Repo(ctx)
+	r := &runner.Runner{Project: p, Repo: repo, Workspaces: workspace.NewManager(p.Host, repo, p.ID()), Site: p.Survey(wf, repo), Log: log}
+	issues, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Issues("") })
+	if err != nil {
+		return nil, err
+	}
+	folders := []Folder{}
+	// visit lists a folder if it exists. clear removes it, unless it finds a reason not to.
+	visit := func(folder Folder, clear func() (kept string, err error)) {
+		if _, statErr := os.Stat(folder.Path); statErr != nil {
+			return
+		}
+		if folder.Bytes = workspace.Size(folder.Path); folder.Kept == "" {
+			var clearErr error
+			if folder.Kept, clearErr = clear(); clearErr != nil {
+				folder.Kept, err = clearErr.Error(), errors.Join(err, clearErr)
+			}
+		}
+		if folder.Bytes > 0 || folder.Kind == "workspace" {
+			folders = append(folders, folder)
+		}
+	}
+	simply := func(clear func() error) func() (string, error) {
+		return func() (string, error) {
+			if !remove {
+				return "", nil
+			}
+			return "", clear()
+		}
+	}
+	for _, issue := range issues {
+		folder := Folder{Kind: "workspace", Identifier: issue.Identifier, State: issue.State, Path: issue.Work.Workspace}
+		if !issue.State.Closed() || issue.LiveRun != 0 {
+			folder.Kept = "the issue is open"
+		}
+		visit(folder, func() (string, error) {
+			job := &runner.Job{Run: &model.Run{Host: int64(p.Host.ID())}, Issue: issue, Workflow: wf, Group: p.Host.NewGroup()}
+			kept, err := r.Collect(ctx, job, !remove)
+			if kept != "" {
+				kept = "it holds " + kept
+			}
+			return kept, err
+		})
+		folder.Kind, folder.Path = "home", p.HomeOf(issue.Key())
+		visit(folder, simply(func() error { return workspace.RemoveAll(folder.Path) }))
+	}
+
+	inUse := ""
+	if p.SchedulerPid() != 0 {
+		inUse = "the scheduler uses it"
+	}
+	root := p.WorkspaceRoot(wf)
+	visit(Folder{Kind: "pool", Path: r.Workspaces.PoolPath(root), Kept: inUse}, simply(func() error { return r.Workspaces.DropSpares(root) }))
+	visit(Folder{Kind: "cache", Path: r.Site.Cache(), Kept: inUse}, simply(func() error { return workspace.RemoveAll(r.Site.Cache()) }))
+	return folders, err
+}

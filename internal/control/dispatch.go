@@ -1,0 +1,89 @@
+package control
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"podium/internal/model"
+	"podium/internal/project"
+	"podium/internal/store"
+)
+
+// Pause keeps new runs from starting. Live ones go on.
+func Pause(p *project.Project) error {
+	return p.Store.ChangeControls(func(c *model.Controls) { c.PauseAt = time.Now() })
+}
+
+// Resume lifts a pause, for a while if that is positive, and has every hold tried at once.
+func Resume(p *project.Project, duration time.Duration) error {
+	return p.Store.ChangeControls(func(c *model.Controls) {
+		now := time.Now()
+		c.PauseAt = time.Time{}
+		if duration > 0 {
+			c.PauseAt = now.Add(duration)
+		}
+		for i := range c.Holds {
+			c.Holds[i].Until, c.Holds[i].Trials = now, 0
+		}
+	})
+}
+
+// Stop asks the scheduler to save its runs and end, and waits until it has.
+// It returns that scheduler's pid, or 0 if none was running.
+func Stop(ctx context.Context, p *project.Project) (int, error) {
+	pid, began, seen := p.SchedulerPid(), time.Now(), false
+	// The lock is released last, with no commit after it, so this has to poll.
+	for pause := time.Millisecond; pid != 0 && p.SchedulerPid() == pid; pause = min(2*pause, 100*time.Millisecond) {
+		// One that is only just starting has yet to say who it is, and will clear the request.
+		controls, err := store.Get(p.Store, (*store.Tx).Controls)
+		if err == nil && controls.Scheduler.Host != 0 && !controls.Scheduler.Stop {
+			err = p.Store.ChangeControls(func(c *model.Controls) { c.Scheduler.Stop = c.Scheduler.Host != 0 })
+		}
+		if err != nil {
+			return pid, err
+		}
+		if seen = seen || controls.Scheduler.Host != 0; !seen && time.Since(began) > startAllowance {
+			return pid, model.Errorf(model.CodeSchedulerRunning, "the scheduler (pid %d) uses another state folder; run `podium stop` with its PODIUM_HOME, or `kill %d`", pid, pid)
+		}
+		select {
+		case <-ctx.Done():
+			return pid, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+	return pid, nil
+}
+
+// startAllowance is how long a scheduler may hold the lock without being in the store.
+const startAllowance = 5 * time.Second
+
+// Raise replaces limits for a while. Each must be above the one that the workflow sets.
+func Raise(p *project.Project, to model.Limits, duration time.Duration) error {
+	wf, err := p.Workflow()
+	if err != nil {
+		return err
+	}
+	if duration <= 0 || to == (model.Limits{}) {
+		return model.Errorf(model.CodeInvalid, "say which limit to raise and for how long, as in `podium budget raise --day-tokens 80000000 --for 8h`")
+	}
+	own := wf.Budget
+	for _, limit := range []struct {
+		key         string
+		own, raised float64
+	}{
+		{"issue_tokens", float64(own.IssueTokens), float64(to.IssueTokens)}, {"issue_usd", own.IssueUSD, to.IssueUSD},
+		{"day_tokens", float64(own.DayTokens), float64(to.DayTokens)}, {"day_usd", own.DayUSD, to.DayUSD},
+	} {
+		switch {
+		case limit.raised == 0:
+		case limit.own == 0:
+			return model.Errorf(model.CodeInvalid, "budget.%s has no limit, so there is none to raise", limit.key)
+		case !(limit.raised > limit.own) || math.IsInf(limit.raised, 0):
+			return model.Errorf(model.CodeInvalid, "budget.%s is %s already; give the new limit, above that", limit.key, humanize.Commaf(limit.own))
+		}
+	}
+	return p.Store.ChangeControls(func(c *model.Controls) { c.Raise = model.Raise{Limits: to, Until: time.Now().Add(duration)} })
+}

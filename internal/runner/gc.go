@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"context"
+
+	"podium/internal/model"
+	"podium/internal/store"
+)
+
+// Collect removes the workspace of an issue that no run holds, once its files are
+// saved. If it holds work that cannot be saved, it stays, and kept says what that is.
+// With dryRun, nothing is changed.
+func (r *Runner) Collect(ctx context.Context, job *Job, dryRun bool) (kept string, err error) {
+	b := r.newBench(job)
+	issue := job.Issue
+	if b.ws, err = r.Workspaces.Find(ctx, r.place(job.Workflow, issue.Work.Workspace)); err != nil || b.ws == nil {
+		return "", err
+	}
+	defer b.ws.Close()
+	// A run that began since waits for the workspace, and must find it whole.
+	now, err := store.Get(r.Project.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.IssueByID(issue.ID) })
+	if err != nil || now.LiveRun != 0 {
+		return "a live run", err
+	}
+	if kept, err = b.unsavedWork(ctx); kept != "" || err != nil || dryRun {
+		return kept, err
+	}
+	if hook := job.Workflow.Hooks.BeforeRemove; hook != "" {
+		defer b.leave()
+		if err := b.enter(r.Project.HomeOf(issue.Key()), tempOf(job.Run, ""), issue.Work.Branch); err != nil {
+			return "", err
+		}
+		b.warnIf(b.hook(ctx, "before_remove", hook, false), "ignored")
+		b.Group.Close()
+	}
+	return "", b.ws.Discard()
+}
+
+func (b *bench) unsavedWork(ctx context.Context) (string, error) {
+	if b.ws.Git {
+		if edited, err := b.ws.Edited(ctx); edited || err != nil || b.ws.Head() != b.Issue.Work.Head {
+			return "edits that are in no checkpoint; `podium retry " + b.Issue.Identifier + "` saves them", err
+		}
+	}
+	return b.ws.Unsaved(ctx), nil
+}

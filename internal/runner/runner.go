@@ -1,0 +1,229 @@
+// Package runner carries out one run: an agent's work on an issue, or the
+// landing of approved work. What to run, and what an outcome means, is the planner's.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"podium/internal/model"
+	"podium/internal/notify"
+	"podium/internal/plan"
+	"podium/internal/proc"
+	"podium/internal/project"
+	"podium/internal/sandbox"
+	"podium/internal/store"
+	"podium/internal/tools"
+	"podium/internal/workflow"
+	"podium/internal/workspace"
+)
+
+// Runner is what the runs of one host share.
+type Runner struct {
+	Project *project.Project
+	// Repo is nil outside a repository.
+	Repo       *workspace.Repo
+	Workspaces *workspace.Manager
+	Site       *sandbox.Site
+	Tools      *tools.Server
+	Log        *slog.Logger
+	// Closing ends when the host shuts down.
+	Closing context.Context
+
+	ports    sync.Map
+	verdicts verdicts
+}
+
+// Job is one claimed run.
+type Job struct {
+	Run *model.Run
+	// Issue is as it was when claimed.
+	Issue    *model.Issue
+	Workflow *workflow.Workflow
+	// Onto is the base branch for work that has none yet.
+	Onto string
+	// Group holds the run's processes.
+	Group *proc.Group
+	// Rung is rung when a message for the agent arrives.
+	Rung chan struct{}
+}
+
+func (r *Runner) place(wf *workflow.Workflow, path string) workspace.Place {
+	return workspace.Place{Path: path, Git: wf.Workspace.Strategy == workflow.Git, Keep: wf.Workspace.Keep, Readable: r.Site.GitReadable(wf)}
+}
+
+// Warm keeps a spare checkout of the base branch ready for the next issue.
+func (r *Runner) Warm(ctx context.Context, wf *workflow.Workflow, onto string) error {
+	tip, err := r.Repo.MustTip(onto)
+	if err != nil {
+		return err
+	}
+	return r.Workspaces.Warm(ctx, r.place(wf, workspace.ScratchPath(r.Project.WorkspaceRoot(wf))), tip)
+}
+
+// Tidy removes the scratch folders that a crash left, and sets disk aside for a full one.
+func (r *Runner) Tidy(wf *workflow.Workflow) error {
+	// On a disk that is full already, the store needs the room more.
+	if r.Project.Shortage(wf) != nil || r.Project.KeepBallast() != nil {
+		r.Project.DropBallast()
+	}
+	err := r.Workspaces.DropScratch(r.Project.WorkspaceRoot(wf))
+	// No key starts with a dot.
+	homes, _ := os.ReadDir(r.Project.HomeOf(""))
+	for _, home := range homes {
+		if strings.HasPrefix(home.Name(), ".") {
+			err = errors.Join(err, workspace.RemoveAll(r.Project.HomeOf(home.Name())))
+		}
+	}
+	return err
+}
+
+// tempOf is short, because programs make sockets in it, whose paths are limited.
+func tempOf(run *model.Run, role string) string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("podium-%x-%d%s", run.Host, run.ID, role))
+}
+
+// ending is a run's last write.
+type ending struct {
+	outcome *model.Outcome
+	// store, if set, puts the run's last view of the work into the issue.
+	store     func(*model.Issue)
+	agentless bool
+	// message goes to the inbox of the issue's agent.
+	message string
+}
+
+// finish is the one way that a claim is released. It tries until the store takes
+// the write; if the host shuts down first, the next start recovers the run.
+func (r *Runner) finish(job *Job, end ending) {
+	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
+		issue, opened, err := r.settle(job, end)
+		if err == nil {
+			r.announce(issue, end.outcome, opened)
+			return
+		}
+		if errors.Is(err, store.ErrSuperseded) {
+			return
+		}
+		if diskFull(err) && r.Project.DropBallast() {
+			continue
+		}
+		r.Log.Error("cannot record the end of the run", "issue", job.Issue.Identifier, "error", err)
+		select {
+		case <-r.Closing.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (r *Runner) settle(job *Job, end ending) (issue *model.Issue, opened *model.Hold, err error) {
+	err = r.Project.Store.Update(func(tx *store.Tx) error {
+		if issue, err = tx.Held(job.Run); err != nil {
+			return err
+		}
+		controls, err := tx.Controls()
+		if err != nil {
+			return err
+		}
+		if end.store != nil {
+			end.store(issue)
+		}
+		before := *issue
+		if err := tx.EndRun(issue, job.Run, end.outcome); err != nil {
+			return err
+		}
+		opened = plan.Settlement{
+			Issue: issue, Controls: &controls, Run: job.Run, Outcome: end.outcome, Agentless: end.agentless, Workflow: job.Workflow, Now: tx.Now,
+		}.Settle()
+		if end.message != "" {
+			if err := tx.Tell(issue, model.ByPodium, end.message); err != nil {
+				return err
+			}
+		}
+		if opened != nil {
+			if err := notify.Enqueue(tx, job.Workflow, workflow.OnStalled, model.Notice{Message: plan.ExplainHold(opened, tx.Now)}); err != nil {
+				return err
+			}
+		}
+		if err := tx.SaveControls(controls); err != nil {
+			return err
+		}
+		if issue.State == before.State && issue.Detail == before.Detail {
+			return tx.Save(issue)
+		}
+		return SaveMove(tx, job.Workflow, issue)
+	})
+	return issue, opened, err
+}
+
+// SaveMove saves an issue that Podium has moved, and tells the person if it now needs them.
+func SaveMove(tx *store.Tx, wf *workflow.Workflow, issue *model.Issue) error {
+	if err := tx.SaveMove(issue, model.ByPodium); err != nil {
+		return err
+	}
+	occasion, wanted := map[model.State]workflow.Occasion{model.Parked: workflow.OnParked, model.Review: workflow.OnReview}[issue.State]
+	if !wanted {
+		return nil
+	}
+	why, next := plan.Wait{Issue: issue, Kind: plan.ForPerson}.Explain(tx.Now)
+	message := fmt.Sprintf("%s %s: %s\nNext: %s", issue.Identifier, issue.Title, model.Clip(why, 400), next)
+	return notify.Enqueue(tx, wf, occasion, model.Notice{Issue: issue.Identifier, Reason: issue.Reason, Message: message})
+}
+
+func (r *Runner) announce(issue *model.Issue, outcome *model.Outcome, opened *model.Hold) {
+	now := time.Now()
+	if opened != nil {
+		r.Log.Warn(plan.ExplainHold(opened, now))
+	}
+	level, message := slog.LevelInfo, string(issue.State)+": "+outcome.Detail
+	switch {
+	case issue.State == model.Parked:
+		level, message = slog.LevelWarn, "parked, "+plan.Plainly(issue.Reason)+": "+issue.Detail
+	case issue.State == model.Retry:
+		message = "failed, tries again at " + plan.Clock(issue.RetryAt, now) + ": " + issue.Detail
+	case issue.State == model.Review && issue.Work.Branch != "" && issue.Type == model.Code:
+		message = fmt.Sprintf("ready for review on %s (%s, %s)", issue.Work.Branch, issue.Work.Change, plan.Checked(issue.Work.Verdict))
+	case issue.State == model.Review:
+		message = "ready for review"
+	case outcome.Ending == model.Ready:
+		message = "passed its checks; review.human is false, so it is approved"
+	case outcome.Ending == model.Faulted && issue.State == model.Todo:
+		// The hold has said it once for all of them.
+		level, message = slog.LevelDebug, "queued again, at no cost: "+outcome.Detail
+	}
+	r.Log.Log(context.Background(), level, model.Clip(model.FirstLine(message), 300), "issue", issue.Identifier, "state", issue.State)
+}
+
+// outcomeOf turns an error into an outcome. Unless it names another cause, it has the given one.
+func outcomeOf(err error, cause model.Cause, reason model.Reason) *model.Outcome {
+	if outcome, ok := errors.AsType[*model.Outcome](err); ok {
+		return outcome
+	}
+	fault := model.Fault{Cause: cause}
+	if known, ok := errors.AsType[*model.Fault](err); ok {
+		fault = *known
+	}
+	if diskFull(err) {
+		fault.Cause = model.CauseDisk
+	}
+	return &model.Outcome{Ending: model.Faulted, Reason: reason, Fault: fault, Detail: model.Clip(err.Error(), maxDetail)}
+}
+
+// maxDetail is how much of a failure is kept with the issue.
+const maxDetail = 4 << 10
+
+// diskFull also reads messages, since git, SQLite and shells report it only so.
+func diskFull(err error) bool {
+	text := strings.ToLower(err.Error())
+	return errors.Is(err, syscall.ENOSPC) || strings.Contains(text, "no space left on device") ||
+		strings.Contains(text, "disk is full") || strings.Contains(text, "disk quota exceeded")
+}

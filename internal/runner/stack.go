@@ -1,0 +1,173 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"podium/internal/model"
+	"podium/internal/plan"
+	"podium/internal/store"
+)
+
+// position decides the commit that the run goes on from: the base branch with the
+// blockers' work, the issue's own change, and what a person committed to its branch.
+func (a *attempt) position() error {
+	work := a.work
+	work.Onto = cmp.Or(work.Onto, a.Onto)
+	note := ""
+	if adopted, err := a.Repo.Adopt(a.git, &work); err != nil {
+		return err
+	} else if adopted {
+		note = "with the commits made on " + work.Branch
+	}
+	if to := work.RewindTo; to != nil {
+		note = fmt.Sprintf("back at checkpoint %d", to.Number)
+		work.Conflicts, work.RewindTo = nil, nil
+		if err := a.replay(&work, to.Base, to.Commit, work.Base, "Go "+note); err != nil {
+			return err
+		}
+	}
+
+	under, direct, err := a.underpinnings()
+	if err != nil {
+		return err
+	}
+	untouched := work.Head == work.Base
+	if untouched || work.Refresh || plan.Stale(a.Issue, direct) {
+		base, err := a.stack(&work, under, direct)
+		if err != nil {
+			return err
+		}
+		if untouched {
+			work.Head = base
+		} else if base != work.Base {
+			note = "moved onto " + work.Onto + " and its blockers as they are now"
+			if err := a.replay(&work, work.Base, work.Head, base, "Move onto the current "+work.Onto); err != nil {
+				return err
+			}
+		}
+		work.Base, work.Refresh = base, false
+	}
+	if note == "" {
+		a.work = work
+		return nil
+	}
+	work.Verdict = ""
+	a.step("%s", note)
+	return a.record(work, true, note)
+}
+
+// replay adds a commit to the work that holds a change applied onto another commit.
+func (a *attempt) replay(work *model.Work, base, head, onto, message string) error {
+	merged, err := a.Repo.Replay(a.git, base, head, onto)
+	if err != nil {
+		return err
+	}
+	parents := []string{work.Head}
+	if onto != work.Base {
+		parents = append(parents, onto)
+	}
+	if work.Head, err = a.Repo.Commit(a.git, merged.Tree, message, parents...); err != nil {
+		return err
+	}
+	work.Conflicts = append(work.Conflicts, merged.Conflicts...)
+	return a.Repo.SetAside(work.Head)
+}
+
+// underpinnings lists the blockers, direct or not, whose work is not on the base
+// branch, each after its own. It also returns all the direct blockers.
+func (a *attempt) underpinnings() (under, direct []*model.Issue, err error) {
+	if len(a.Issue.BlockedBy) == 0 {
+		return nil, nil, nil
+	}
+	err = a.Project.Store.View(func(tx *store.Tx) error {
+		seen := map[string]*model.Issue{}
+		var visit func(name string) error
+		visit = func(name string) error {
+			if seen[name] != nil {
+				return nil
+			}
+			blocker, err := tx.Issue(name)
+			if err != nil {
+				return err
+			}
+			seen[name] = blocker
+			if blocker.State == model.Done && (blocker.Work.Landed != "" || !blocker.Work.Sound()) {
+				return nil
+			}
+			for _, next := range blocker.BlockedBy {
+				if err := visit(next); err != nil {
+					return err
+				}
+			}
+			if blocker.Type == model.Code && blocker.Work.Branch != "" && blocker.State != model.Cancelled {
+				under = append(under, blocker)
+			}
+			return nil
+		}
+		for _, name := range a.Issue.BlockedBy {
+			if err := visit(name); err != nil {
+				return err
+			}
+			direct = append(direct, seen[name])
+		}
+		return nil
+	})
+	return under, direct, err
+}
+
+// stack returns the base branch's tip with each blocker's own change on it.
+func (a *attempt) stack(work *model.Work, under, direct []*model.Issue) (string, error) {
+	base, err := a.Repo.MustTip(work.Onto)
+	if err != nil {
+		return "", err
+	}
+	var applied []string
+	for _, blocker := range under {
+		next, conflicts, err := a.stackOne(base, blocker)
+		switch {
+		case err != nil:
+			return "", err
+		case len(conflicts) == 0:
+			base, applied = next, append(applied, blocker.Identifier)
+			continue
+		case blocker.State == model.Done:
+			continue // A person has merged it, in their own way.
+		case len(direct) > 1:
+			return "", model.Park(model.Conflict, fmt.Sprintf("its blocker %s clashes with %s in %s; rework one of them, or land one first, and then retry",
+				blocker.Identifier, cmp.Or(model.Some(applied), work.Onto), model.Some(conflicts)))
+		}
+		// The base branch has moved against the one blocker. That is for its landing to settle.
+		base = direct[0].Work.Head
+		break
+	}
+	work.StackedOn = map[string]string{}
+	for _, blocker := range direct {
+		if blocker.State != model.Done || slices.Contains(under, blocker) {
+			work.StackedOn[blocker.Identifier] = blocker.Work.Head
+		}
+	}
+	return base, nil
+}
+
+func (a *attempt) stackOne(base string, blocker *model.Issue) (commit string, conflicts []string, err error) {
+	theirs := blocker.Work
+	if theirs.Base == base {
+		return theirs.Head, nil, nil
+	}
+	if blocker.State == model.Done {
+		if merged, err := a.Repo.Contains(a.git, base, theirs.Head); merged || err != nil {
+			return base, nil, err
+		}
+	}
+	merged, err := a.Repo.Replay(a.git, theirs.Base, theirs.Head, base)
+	if err != nil || len(merged.Conflicts) > 0 {
+		return "", merged.Conflicts, err
+	}
+	if tree, err := a.Repo.Tree(base); err != nil || tree == merged.Tree {
+		return base, nil, err
+	}
+	commit, err = a.Repo.Commit(a.git, merged.Tree, "Stack on "+blocker.Identifier, base, theirs.Head)
+	return commit, nil, err
+}

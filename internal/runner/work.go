@@ -1,0 +1,242 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"podium/internal/model"
+	"podium/internal/store"
+	"podium/internal/workflow"
+	"podium/internal/workspace"
+)
+
+// attempt is one work run.
+type attempt struct {
+	*bench
+	// git is never cancelled: work is saved however the run ends.
+	git context.Context
+	// stop ends the run with an outcome.
+	stop context.CancelCauseFunc
+
+	work  model.Work
+	agent *hosted
+	inbox inbox
+	// agentRan says that some agent was started.
+	agentRan bool
+	// brokenSetup is a failure of the set-up that the issue's own change may have caused.
+	brokenSetup error
+	// unsaved says that the files may differ from the last checkpoint.
+	unsaved bool
+
+	// mu guards what the agent's events and tools set.
+	mu       sync.Mutex
+	requests requests
+}
+
+func (r *Runner) newAttempt(ctx context.Context, job *Job) *attempt {
+	a := &attempt{bench: r.newBench(job), git: context.WithoutCancel(ctx), work: job.Issue.Work}
+	a.inbox.store, a.inbox.job = r.Project.Store, job
+	a.inbox.read.Store(job.Issue.InboxRead)
+	return a
+}
+
+// Work has an agent work on an issue until that needs a person or cannot go on.
+// To stop it, cancel ctx with a *model.Outcome as the cause.
+func (r *Runner) Work(ctx context.Context, job *Job) {
+	a := r.newAttempt(ctx, job)
+	limit := job.Workflow.Agent.Timeout
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, model.Park(model.OverBudget, fmt.Sprintf("ran for %s, which is agent.timeout_ms", limit)))
+	defer cancel()
+	ctx, a.stop = context.WithCancelCause(ctx)
+	defer a.stop(nil)
+
+	var outcome *model.Outcome
+	if err := a.prepare(ctx); err != nil {
+		outcome = outcomeOf(err, model.CauseStart, model.SetupFailed)
+	} else if job.Workflow.Lifecycle == workflow.AgentLed {
+		outcome = outcomeOf(a.letAgentLead(ctx), model.CauseIssue, model.AgentFailed)
+	} else {
+		outcome = outcomeOf(a.manage(ctx), model.CauseIssue, model.AgentFailed)
+	}
+	outcome = a.wrapUp(outcome)
+	a.leave()
+	r.finish(job, ending{outcome: outcome, store: a.storeLast, agentless: !a.agentRan})
+}
+
+// Recover saves what a run of a dead host left in its workspace, and requeues its issue.
+func (r *Runner) Recover(ctx context.Context, job *Job) {
+	for _, role := range []string{"", reviewerRole, scratchRole} {
+		_ = workspace.RemoveAll(tempOf(job.Run, role))
+	}
+	if job.Run.Kind == model.LandRun {
+		r.recoverLanding(ctx, job)
+		return
+	}
+	a := r.newAttempt(ctx, job)
+	if r.Repo != nil {
+		r.Repo.BreakLocks(job.Issue.Key(), a.work.Branch)
+	}
+	a.warnIf(a.reopen(), "cannot save the workspace's files, which stay where they are")
+	if a.ws != nil {
+		a.ws.Close()
+	}
+	r.finish(job, ending{outcome: model.Interrupt("Podium died during the run; its work was recovered"), store: a.storeLast})
+}
+
+// prepare brings the workspace to the commit that the agent should go on from.
+func (a *attempt) prepare(ctx context.Context) error {
+	if err := a.reopen(); err != nil {
+		return err
+	}
+	if a.ws == nil {
+		a.work.Workspace = a.freshPath()
+	}
+	if a.ws != nil && a.ws.Git || a.ws == nil && a.Workflow.Workspace.Strategy == workflow.Git {
+		if err := a.position(); err != nil {
+			return err
+		}
+	}
+	enter := func() error {
+		return a.enter(a.Project.HomeOf(a.Issue.Key()), tempOf(a.Run, ""), a.view().Branch)
+	}
+	if a.ws != nil {
+		if err := errors.Join(enter(), a.sync()); err != nil {
+			return err
+		}
+	} else if err := a.create(ctx, a.work.Workspace, a.work.Head, a.view(), enter); err != nil {
+		return err
+	} else if err := a.ws.Ready(); err != nil {
+		return err
+	}
+
+	err := a.furnish(ctx, a.Workflow.Hooks.BeforeRun)
+	if _, inSetup := errors.AsType[setupFailure](err); inSetup && a.work.Change.Files > 0 {
+		// Only the agent can mend a manifest that it broke.
+		a.brokenSetup = err
+		return a.hook(ctx, "before_run", a.Workflow.Hooks.BeforeRun, false)
+	}
+	return err
+}
+
+func (a *attempt) freshPath() string {
+	return filepath.Join(a.Project.WorkspaceRoot(a.Workflow), a.Issue.Key())
+}
+
+func (a *attempt) view() workspace.View {
+	return workspace.View{Branch: cmp.Or(a.work.Branch, workspace.BranchPrefix+a.Issue.Key()), Onto: a.work.Onto, Base: a.work.Base}
+}
+
+// reopen finds the issue's workspace, if it has one, and saves what is in it.
+func (a *attempt) reopen() (err error) {
+	path := cmp.Or(a.work.Workspace, a.freshPath())
+	if a.ws, err = a.Workspaces.Find(a.git, a.place(a.Workflow, path)); err != nil || a.ws == nil {
+		return err
+	}
+	a.work.Workspace = path
+	if !a.ws.Git {
+		return nil
+	}
+	a.unsaved = true
+	before := a.ws.Head()
+	found, err := a.ws.Checkpoint(a.git, a.Issue.Identifier+": files found in the workspace")
+	if err != nil {
+		return err
+	}
+	a.unsaved = false
+	continues := false
+	if a.work.Head != "" {
+		if continues, err = a.Repo.Contains(a.git, found, a.work.Head); err != nil {
+			return err
+		}
+	}
+	switch {
+	case continues:
+		return a.advance(found, "found in the workspace")
+	case found != before:
+		return a.setAside(found, "found in a workspace that was behind its branch")
+	}
+	return nil
+}
+
+// update is a write by this run, which changes nothing once it is superseded.
+func (a *attempt) update(change func(*store.Tx, *model.Issue) error) error {
+	return a.Project.Store.Update(func(tx *store.Tx) error {
+		issue, err := tx.Held(a.Run)
+		if err != nil {
+			return err
+		}
+		if err := change(tx, issue); err != nil {
+			return err
+		}
+		return tx.Save(issue)
+	})
+}
+
+// wrapUp ends the run's processes, saves the files, and frees the workspace if the issue is finished with it.
+func (a *attempt) wrapUp(outcome *model.Outcome) *model.Outcome {
+	a.dismissAgent()
+	defer a.Group.Close()
+	if a.ws == nil {
+		return outcome
+	}
+	defer a.ws.Close()
+	if a.cell == nil {
+		return outcome
+	}
+	if err := a.checkpoint("when the run ended"); err != nil {
+		// Whatever else happened, this is what the person must know.
+		return outcomeOf(fmt.Errorf("cannot save the work, which stays in %s: %w", a.ws.Path, err), model.CauseIssue, model.AgentFailed)
+	}
+	hooks := a.Workflow.Hooks
+	a.warnIf(a.hook(a.git, "after_run", hooks.AfterRun, false), "ignored")
+	finished := outcome.Ending == model.Ready || outcome.Ending == model.Moved && (a.ws.Git || outcome.State.Closed())
+	if finished {
+		a.warnIf(a.release(), "the workspace is kept")
+	} else if hooks.AfterRun != "" {
+		a.Group.Close()
+		a.warnIf(a.saveLeftovers("after_run"), "cannot save what the after_run hook changed")
+	}
+	return outcome
+}
+
+func (a *attempt) release() error {
+	hooks := a.Workflow.Hooks
+	a.Group.Close()
+	if hooks.AfterRun != "" {
+		if err := a.saveLeftovers("after_run"); err != nil {
+			return err
+		}
+	}
+	if what := a.ws.Unsaved(a.git); what != "" {
+		a.step("keeps its workspace, which holds %s: %s", what, a.ws.Path)
+		return nil
+	}
+	if hooks.BeforeRemove != "" {
+		a.warnIf(a.hook(a.git, "before_remove", hooks.BeforeRemove, false), "ignored")
+		a.Group.Close()
+		if err := a.saveLeftovers("before_remove"); err != nil {
+			return err
+		}
+	}
+	return a.recycle(a.git, a.work.Onto)
+}
+
+// saveLeftovers keeps what a hook changed off the branch, which must stay at the commit that was checked.
+func (a *attempt) saveLeftovers(hook string) error {
+	if !a.ws.Git {
+		return nil
+	}
+	before := a.ws.Head()
+	commit, err := a.ws.Checkpoint(a.git, a.Issue.Identifier+": left by the "+hook+" hook")
+	if err != nil || commit == before {
+		return err
+	}
+	if err := a.setAside(commit, "left by the "+hook+" hook; not on the branch"); err != nil {
+		return err
+	}
+	return a.ws.Rewind(a.git, before)
+}

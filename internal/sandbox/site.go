@@ -1,0 +1,199 @@
+// Package sandbox decides what a run's processes may reach and which variables
+// they get. Package proc enforces it.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"podium/internal/agent"
+	"podium/internal/model"
+	"podium/internal/proc"
+	"podium/internal/workflow"
+)
+
+// Places are the folders that the policy is built around.
+type Places struct {
+	// UserState holds every project's state, and State this one's.
+	UserState, State string
+	Project          string
+	// Checkout is the top of the project's repository, and Objects what workspaces borrow from it.
+	Checkout string
+	Objects  []string
+}
+
+// Site is what this machine offers to every run. Surveying it takes some
+// milliseconds, so it is done once.
+type Site struct {
+	Places
+	Host agent.Host
+
+	// private are the folders that no automatic grant may contain.
+	private    []string
+	system     []string
+	toolchains []toolchain
+	// git is the little that git needs, which keeps its many starts cheap.
+	git    []string
+	basics []string
+	self   string
+}
+
+// Survey looks at the machine.
+func Survey(places Places, workspaceRoot string) *Site {
+	home, _ := os.UserHomeDir()
+	s := &Site{Places: places, Host: agent.Host{Home: home, Environ: os.Environ()}}
+	s.self, _ = os.Executable()
+	for _, dir := range []string{home, places.UserState, places.Project, places.Checkout, workspaceRoot} {
+		if dir != "" && dir != "/" {
+			s.private = append(s.private, resolved(dir))
+		}
+	}
+	hidden := slices.Concat(s.private, rootSecrets())
+	for _, dir := range systemDirs {
+		if _, err := os.Stat(dir); err != nil {
+			continue
+		}
+		if real := resolved(dir); real == dir || !covered(real, systemDirs) {
+			s.system = append(s.system, proc.Around(real, hidden)...)
+		}
+	}
+	// It often links out of /etc.
+	s.system = append(s.system, resolved("/etc/resolv.conf"))
+	s.findToolchains()
+	s.basics = s.basicEnv()
+
+	s.git = slices.DeleteFunc(slices.Clone(s.system), func(path string) bool { return proc.Within(path, "/etc") })
+	s.git = slices.Concat(s.git, []string{"/etc/ld.so.cache", "/etc/alternatives"}, places.Objects)
+	for _, name := range []string{"git", "git-lfs"} {
+		if program, err := exec.LookPath(name); err == nil {
+			s.git = append(s.git, s.programGrants(program)...)
+		}
+	}
+	return s
+}
+
+var systemDirs = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/snap", "/gnu/store", "/home/linuxbrew/.linuxbrew",
+	"/var/lib/ca-certificates", "/System", "/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Applications/Xcode.app", "/var/db/timezone", "/var/select",
+}
+
+// rootSecrets lists what only root may read in /etc, such as password hashes and
+// host keys. For anyone else, file modes already hide them.
+func rootSecrets() []string {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	var secrets []string
+	_ = filepath.WalkDir(resolved("/etc"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+			return nil //nolint:nilerr // what cannot be read is no leak
+		}
+		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {
+			if secrets = append(secrets, path); entry.IsDir() {
+				return fs.SkipDir
+			}
+		}
+		return nil
+	})
+	return secrets
+}
+
+// resolved follows links as far as the path exists.
+func resolved(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolved(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func covered(path string, grants []string) bool {
+	return slices.ContainsFunc(grants, func(dir string) bool { return proc.Within(path, dir) })
+}
+
+// GitReadable is what git in a workspace may read, or nil if nothing is confined.
+func (s *Site) GitReadable(wf *workflow.Workflow) []string {
+	if !wf.Sandbox.Enabled {
+		return nil
+	}
+	return s.git
+}
+
+// Verify refuses a workflow whose grants would give away the home or Podium's
+// state, and proves that the sandbox confines on this machine.
+func (s *Site) Verify(ctx context.Context, host *proc.Host, wf *workflow.Workflow) error {
+	if !wf.Sandbox.Enabled {
+		return nil
+	}
+	state := resolved(s.UserState)
+	for key, grants := range map[string][]string{"sandbox.readable": wf.Sandbox.Readable, "sandbox.writable": wf.Sandbox.Writable} {
+		for _, grant := range grants {
+			real := resolved(grant)
+			if proc.Within(state, real) || proc.Within(real, state) || s.Host.Home != "" && proc.Within(resolved(s.Host.Home), real) {
+				return &model.Error{Code: model.CodeSandbox, Path: key, Message: fmt.Sprintf(
+					"%s: %s would give agents your home folder or Podium's state (%s); name the folders that they need instead", key, grant, s.UserState)}
+			}
+		}
+	}
+	policies := []*proc.Policy{{Read: s.system}}
+	if usesCodex(wf) && OwnSandbox(wf) {
+		bubblewrap := s.bubblewrap(wf)
+		if bubblewrap == "" {
+			return noBubblewrap("none was found")
+		}
+		policies = append(policies, &proc.Policy{Read: s.system, Bubblewrap: bubblewrap})
+	}
+	for _, policy := range policies {
+		if err := host.Probe(ctx, policy, s.State); err != nil && policy.Bubblewrap != "" {
+			return noBubblewrap(err.Error())
+		} else if err != nil {
+			return &model.Error{Code: model.CodeSandbox, Path: "sandbox.enabled", Message: fmt.Sprintf(
+				"the sandbox does not work here: %v. Use Linux 6.2 or later with Landlock on, or set `sandbox: {enabled: false}` to run agents with all your access", err)}
+		}
+	}
+	return nil
+}
+
+func noBubblewrap(why string) error {
+	return &model.Error{Code: model.CodeSandbox, Path: "codex.turn_sandbox_policy", Message: "the workflow's Codex sandbox needs bubblewrap, and " + why +
+		". Install bubblewrap and allow user namespaces, or give Codex workspace-write with networkAccess: true"}
+}
+
+func usesCodex(wf *workflow.Workflow) bool {
+	return wf.Agent.Kind == "codex" || wf.Review.Agent != nil && wf.Review.Agent.Kind == "codex"
+}
+
+// CodexOptions are the workflow's settings for Codex itself.
+func CodexOptions(wf *workflow.Workflow) agent.CodexOptions {
+	return agent.CodexOptions{ApprovalPolicy: wf.Codex.ApprovalPolicy, ThreadSandbox: wf.Codex.ThreadSandbox, TurnSandboxPolicy: wf.Codex.TurnSandboxPolicy}
+}
+
+// OwnSandbox reports whether Codex has to build a sandbox of its own inside ours.
+func OwnSandbox(wf *workflow.Workflow) bool { return CodexOptions(wf).NeedsOwnSandbox() }
+
+// bubblewrap finds the system's, or the one that Codex's npm package bundles.
+func (s *Site) bubblewrap(wf *workflow.Workflow) string {
+	if path, err := exec.LookPath("bwrap"); err == nil {
+		return path
+	}
+	for _, name := range append(parse(wf.Agent.Command).programs(), "codex") {
+		codex, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		dir := filepath.Dir(resolved(codex))
+		for _, pattern := range []string{"../codex-resources/bwrap", "../../codex-*/vendor/*/codex-resources/bwrap", "../node_modules/@openai/codex-*/vendor/*/codex-resources/bwrap"} {
+			if found, _ := filepath.Glob(filepath.Join(dir, pattern)); len(found) > 0 {
+				return found[0]
+			}
+		}
+	}
+	return ""
+}

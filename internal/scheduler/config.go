@@ -1,0 +1,174 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"podium/internal/agent"
+	"podium/internal/agent/kinds"
+	"podium/internal/model"
+	"podium/internal/proc"
+	"podium/internal/project"
+	"podium/internal/sandbox"
+	"podium/internal/workflow"
+	"podium/internal/workspace"
+)
+
+// config is a workflow that is known to be able to run here.
+type config struct {
+	workflow *workflow.Workflow
+	// repo is nil, and onto empty, outside a repository.
+	repo *workspace.Repo
+	onto string
+	site *sandbox.Site
+}
+
+// Preflight says why the project's work cannot run here, if it cannot.
+func Preflight(ctx context.Context, p *project.Project, scope Scope) error {
+	wf, err := p.Workflow()
+	if err == nil {
+		_, err = preflight(ctx, p, wf, scope, nil)
+	}
+	return err
+}
+
+// preflight finds, before any attempt is used up, all that would fail every run.
+// earlier is the config in force, if this is a reload.
+func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, scope Scope, earlier *config) (*config, error) {
+	c, scoped := &config{workflow: wf}, wf.With(scope.Overrides)
+	repo, err := p.Repo(ctx)
+	if err == nil {
+		c.repo = repo
+		if err = repo.RequireVersion(ctx); err == nil {
+			c.onto, err = repo.BaseBranch(ctx, wf.Repository.BaseBranch)
+		}
+	}
+	if err != nil && scoped.Workspace.Strategy == workflow.Git {
+		return nil, err
+	}
+	if earlier != nil {
+		c.site, c.repo = earlier.site, earlier.repo
+		if wf.Repository == earlier.workflow.Repository {
+			c.onto = cmp.Or(earlier.onto, c.onto) // It stays pinned, whatever is checked out now.
+		}
+	} else {
+		c.site = p.Survey(wf, c.repo)
+		p.LearnLogins(c.site.Host)
+	}
+	if !scope.LandOnly {
+		if err := requireAgents(scoped, c.site.Host); err != nil {
+			return nil, err
+		}
+	}
+	return c, c.site.Verify(ctx, p.Host, scoped)
+}
+
+func requireAgents(wf *workflow.Workflow, host agent.Host) error {
+	if wf.Agent.Kind == "" {
+		return &model.Error{Code: model.CodeAgentMissing, Path: "agent.kind", Message: "no coding agent was found on PATH; install Codex " +
+			"(`npm install -g @openai/codex`) or Claude Code (`npm install -g @anthropic-ai/claude-code`), or set agent.kind and agent.command in WORKFLOW.md"}
+	}
+	if err := requireAgent(wf, host, "agent", wf.Agent.Kind, wf.Agent.Command, wf.Agent.Model); err != nil || wf.Review.Agent == nil {
+		return err
+	}
+	return requireAgent(wf, host, "review.agent", wf.Review.Agent.Kind, wf.Review.Agent.Command, wf.Review.Agent.Model)
+}
+
+func requireAgent(wf *workflow.Workflow, host agent.Host, key, name, command, modelName string) error {
+	kind, known := kinds.Lookup(name)
+	if !known {
+		return model.Errorf(model.CodeInvalid, "there is no agent of kind %q; use one of %s", name, strings.Join(workflow.AgentKinds(), ", "))
+	}
+	if command == "" {
+		return &model.Error{Code: model.CodeAgentMissing, Path: key + ".command", Message: "an agent of kind " + name + " needs " + key + ".command in WORKFLOW.md"}
+	}
+	if err := sandbox.RequireProgram(key+".command", command); err != nil {
+		return err
+	}
+	budget, needs := wf.Budget, kind.Needs(host)
+	if budget.IssueUSD == 0 && budget.DayUSD == 0 || needs.ReportsCost {
+		return nil
+	}
+	limit := "budget.day_usd"
+	if budget.IssueUSD > 0 {
+		limit = "budget.issue_usd"
+	}
+	var why string
+	switch _, priced := budget.Prices[modelName]; {
+	case !needs.ReportsTokens:
+		why = "reports neither cost nor tokens; remove the limit, and bound it with agent.timeout_ms and agent.max_runs"
+	case modelName == "" && len(budget.Prices) == 0:
+		why = "reports no cost; set " + key + ".model and give its price in budget.prices"
+	case modelName != "" && !priced:
+		why = fmt.Sprintf("reports no cost, and budget.prices has no entry for %q; add one", modelName)
+	default:
+		return nil
+	}
+	return &model.Error{Code: workflow.CodeValidation, Path: limit, Message: limit + " cannot be measured: " + name + " " + why}
+}
+
+func (c *config) describe(p *project.Project) string {
+	wf := c.workflow
+	parts := []string{fmt.Sprintf("%s, up to %d at once", wf.Agent.Kind, wf.Agent.MaxConcurrent)}
+	if wf.Workspace.Strategy == workflow.Git {
+		parts = append(parts, "from "+c.onto)
+	}
+	switch {
+	case wf.Lifecycle == workflow.AgentLed:
+		parts = append(parts, "agent lifecycle")
+	case len(wf.Checks) == 0:
+		parts = append(parts, "no checks, so all work is unchecked")
+	default:
+		parts = append(parts, "checks: "+model.Clip(strings.Join(wf.Checks, " && "), 120))
+	}
+	if !wf.Sandbox.Enabled {
+		parts = append(parts, "sandbox off")
+	}
+	return "working in " + p.Dir + ": " + strings.Join(parts, "; ")
+}
+
+func (s *scheduler) warnOf(wf *workflow.Workflow) {
+	for _, warning := range wf.Warnings {
+		s.Log.Warn(warning)
+	}
+	if root := wf.Workspace.Root; root != "" && (proc.Within(root, os.TempDir()) || proc.Within(root, "/tmp")) {
+		s.Log.Warn("workspace.root is in a temporary folder, where a reboot may delete work that is not yet saved: " + root)
+	}
+}
+
+// reconfigure puts a reloaded workflow in force, if it can run, and publishes what is wrong if not.
+func (s *scheduler) reconfigure(ctx context.Context) {
+	wf, problem := s.watcher.Current()
+	if wf != s.config.workflow && wf != s.refused {
+		s.project.LearnSecrets(wf)
+		if next, err := preflight(ctx, s.project, wf, s.Scope, s.config); err != nil {
+			s.refused, s.refusal = wf, err
+		} else {
+			s.config, s.refused, s.refusal = next, nil, nil
+			s.Log.Info("the workflow is reloaded")
+			s.warnOf(wf)
+		}
+	}
+	message, due := "", s.watcher.RestartDue()
+	if problem = cmp.Or(problem, s.refusal); problem != nil {
+		message = problem.Error()
+	}
+	if message == s.news.workflowError && slices.Equal(due, s.news.restartDue) {
+		return
+	}
+	if message != "" && message != s.news.workflowError {
+		s.Log.Error("the last good workflow stays in force: " + message)
+	}
+	if len(due) > 0 && !slices.Equal(due, s.news.restartDue) {
+		s.Log.Warn("a restart is due for " + strings.Join(due, ", "))
+	}
+	s.news.workflowError, s.news.restartDue = message, due
+	err := s.project.Store.ChangeControls(func(c *model.Controls) { c.Scheduler.WorkflowError, c.Scheduler.RestartDue = message, due })
+	if err != nil {
+		s.news.fail(s.Log, err)
+	}
+}

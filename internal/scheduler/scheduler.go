@@ -1,0 +1,388 @@
+// Package scheduler is the loop: load, plan, commit, dispatch. It waits for no
+// run, so a slow or broken one never holds up another.
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"podium/internal/model"
+	"podium/internal/notify"
+	"podium/internal/plan"
+	"podium/internal/proc"
+	"podium/internal/project"
+	"podium/internal/runner"
+	"podium/internal/store"
+	"podium/internal/tools"
+	"podium/internal/workflow"
+	"podium/internal/workspace"
+)
+
+// WatchdogCommand is the hidden command that the scheduler starts beside itself.
+const WatchdogCommand = "watchdog"
+
+// Options say what to schedule, and for how long. By default that is everything, until stopped.
+type Options struct {
+	Scope
+	// Once makes one round of starts, and waits for those.
+	Once bool
+	// UntilEmpty ends when nothing can progress without a person.
+	UntilEmpty bool
+	// Until, if set, is when to stop.
+	Until time.Time
+	Log   *slog.Logger
+}
+
+// Scope limits a scheduler to some of the work.
+type Scope struct {
+	// Only lists identifiers; empty is all.
+	Only []string
+	// Overrides are those of the issues in Only.
+	Overrides model.Overrides
+	// LandOnly starts no agent.
+	LandOnly bool
+}
+
+// Result is how things stood when the scheduler ended.
+type Result struct {
+	Waits []plan.Wait
+	// Stopped says that a signal or `podium stop` ended it.
+	Stopped bool
+}
+
+type scheduler struct {
+	Options
+	project *project.Project
+	runner  *runner.Runner
+	watcher *workflow.Watcher
+	config  *config
+	// refused is the newest workflow that loaded but cannot run, and refusal why.
+	refused *workflow.Workflow
+	refusal error
+
+	snapshot model.Snapshot
+	// changed is rung by whatever, other than a commit, calls for a new plan.
+	changed chan struct{}
+	news    news
+
+	// mu guards live, which runs leave as they end.
+	mu      sync.Mutex
+	live    map[int64]*liveRun
+	running sync.WaitGroup
+	warmth  warmth
+}
+
+// Run schedules a project until it is finished, or ctx ends. Either way, every
+// run has saved its work and no process is left when it returns.
+func Run(ctx context.Context, p *project.Project, options Options) (Result, error) {
+	unlock, err := p.Lock()
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
+	wf, err := p.Workflow()
+	if err != nil {
+		return Result{}, err
+	}
+	s := &scheduler{Options: options, project: p, changed: make(chan struct{}, 1), live: map[int64]*liveRun{}}
+	if s.watcher, err = workflow.Watch(p.Source, wf, s.poke); err != nil {
+		return Result{}, err
+	}
+	defer s.watcher.Close()
+	if s.config, err = preflight(ctx, p, wf, s.Scope, nil); err != nil {
+		return Result{}, err
+	}
+	s.warnOf(wf)
+
+	server, err := tools.Serve()
+	if err != nil {
+		return Result{}, err
+	}
+	defer server.Close()
+	if err := p.Host.Guard(WatchdogCommand); err != nil {
+		return Result{}, err
+	}
+	defer p.Host.Close()
+	if s.config.repo != nil {
+		defer s.config.repo.Close()
+	}
+	closing, beginClosing := context.WithCancel(context.WithoutCancel(ctx))
+	defer beginClosing()
+	s.runner = &runner.Runner{
+		Project: p, Repo: s.config.repo, Workspaces: workspace.NewManager(p.Host, s.config.repo, p.ID()),
+		Site: s.config.site, Tools: server, Log: s.Log, Closing: closing,
+	}
+	if err := s.takeOver(closing); err != nil {
+		return Result{}, err
+	}
+
+	sender := &notify.Sender{Project: p, Targets: wf.Notify, Log: s.Log}
+	var sending sync.WaitGroup
+	if len(wf.Notify) > 0 {
+		sending.Go(func() { sender.Run(closing) })
+	}
+	why, err := s.loop(ctx, closing)
+	beginClosing()
+	s.stopAll(model.Interrupt("Podium was stopped; the work so far is saved"))
+	sending.Wait()
+	result, endErr := s.signOff(why, err)
+	lastCall, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return result, errors.Join(err, endErr, sender.Drain(lastCall))
+}
+
+func (s *scheduler) poke() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// takeOver ends what a dead scheduler left running, before anything is started
+// in its place, and has the work of its runs saved.
+func (s *scheduler) takeOver(ctx context.Context) error {
+	db := s.project.Store
+	before, err := store.Get(db, (*store.Tx).Controls)
+	if err != nil {
+		return err
+	}
+	if dead := before.Scheduler.Host; dead != 0 {
+		proc.Sweep(proc.HostID(dead))
+	}
+	if err := s.runner.Tidy(s.config.workflow); err != nil {
+		s.Log.Warn("cannot remove old scratch folders", "error", err)
+	}
+	var orphans []*runner.Job
+	err = db.Update(func(tx *store.Tx) error {
+		snapshot, err := tx.Snapshot()
+		if err != nil {
+			return err
+		}
+		snapshot.Controls.Scheduler = model.Scheduler{Host: int64(s.project.Host.ID()), StartedAt: tx.Now, Only: s.Only}
+		for _, issue := range plan.Restart(snapshot, tx.Now) {
+			if err := tx.Save(issue); err != nil {
+				return err
+			}
+		}
+		runs, err := tx.LiveRuns()
+		if err != nil {
+			return err
+		}
+		for _, run := range runs {
+			issue, err := tx.Held(run)
+			if err != nil {
+				return err
+			}
+			orphans = append(orphans, s.newJob(issue, run))
+		}
+		return tx.SaveControls(snapshot.Controls)
+	})
+	if err != nil {
+		return err
+	}
+	for _, job := range orphans {
+		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Recover(ctx, job) })
+	}
+	if s.Once {
+		s.running.Wait() // The one round must be able to take them.
+	}
+	return nil
+}
+
+// The reasons for which the loop ends.
+const (
+	endedEmpty  = "nothing more can progress without you"
+	endedRound  = "its one round is over"
+	endedTime   = "it is the time given with --until"
+	endedSignal = "it was stopped"
+)
+
+func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
+	listener, err := s.project.Store.Listen()
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	if len(s.Only) == 0 {
+		s.Log.Info(s.config.describe(s.project))
+	}
+	var beat, reload, measure cadence
+	mayStart := true
+	for {
+		now := time.Now()
+		if beat.due(now, proc.BeatInterval) {
+			s.project.Host.Beat()
+		}
+		if reload.due(now, s.config.workflow.Polling.Interval) {
+			s.watcher.Reload()
+		}
+		s.reconfigure(ctx)
+		// Read before planning: a run that ends in between has then been planned for.
+		idle := s.liveCount() == 0
+		next, err := s.round(runs, mayStart)
+		switch {
+		case err != nil:
+			s.news.fail(s.Log, err)
+			next.Wake = now.Add(time.Second)
+		case s.snapshot.Controls.Scheduler.Stop:
+			return endedSignal, nil
+		case s.Once && idle && s.liveCount() == 0:
+			return endedRound, nil
+		case s.UntilEmpty && idle && !next.Busy:
+			return endedEmpty, nil
+		default:
+			mayStart = !s.Once
+			s.report(next, now)
+			s.keepWarm(runs, next)
+		}
+		if !s.Until.IsZero() && !now.Before(s.Until) {
+			return endedTime, nil
+		}
+		wakes := []time.Time{beat.next, reload.next, next.Wake, s.Until}
+		if s.liveCount() > 0 {
+			if measure.due(now, memoryInterval) {
+				s.guardMemory()
+			}
+			wakes = append(wakes, measure.next)
+		}
+		timer := time.NewTimer(time.Until(slices.MinFunc(slices.DeleteFunc(wakes, time.Time.IsZero), time.Time.Compare)))
+		select {
+		case <-ctx.Done():
+			return endedSignal, nil
+		case <-listener.Rung:
+		case <-s.changed:
+		case <-timer.C:
+		}
+		timer.Stop()
+	}
+}
+
+// cadence is something that is done every so often.
+type cadence struct{ next time.Time }
+
+func (c *cadence) due(now time.Time, interval time.Duration) bool {
+	if now.Before(c.next) {
+		return false
+	}
+	c.next = now.Add(interval)
+	return true
+}
+
+func (s *scheduler) plan(tx *store.Tx, shortage *model.Hold) (plan.Plan, error) {
+	if err := tx.Refresh(&s.snapshot); err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.Next(plan.Input{
+		Snapshot: &s.snapshot, Workflow: s.config.workflow, Now: tx.Now, Shortage: shortage, Only: s.Only, LandOnly: s.LandOnly,
+	}), nil
+}
+
+// round plans, and carries the plan out. A plan that changes anything is made
+// again inside the writing transaction, where nothing can overtake it.
+func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, err error) {
+	db := s.project.Store
+	if next, err = store.Get(db, func(tx *store.Tx) (plan.Plan, error) { return s.plan(tx, nil) }); err != nil {
+		return next, err
+	}
+	s.supervise(next.Stop)
+	if !mayStart || len(next.Start)+len(next.Land)+len(next.Park) == 0 || s.snapshot.Controls.Scheduler.Stop {
+		return next, nil
+	}
+	shortage := s.project.Shortage(s.config.workflow)
+	if shortage != nil && len(next.Land)+len(next.Park) == 0 {
+		return store.Get(db, func(tx *store.Tx) (plan.Plan, error) { return s.plan(tx, shortage) })
+	}
+	var work, land []*runner.Job
+	err = db.Update(func(tx *store.Tx) error {
+		if next, err = s.plan(tx, shortage); err == nil {
+			work, land, err = s.commit(tx, next)
+		}
+		return err
+	})
+	if err != nil {
+		s.snapshot = model.Snapshot{}
+		return next, err
+	}
+	for _, ruling := range next.Park {
+		s.Log.Warn("parked, "+plan.Plainly(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, "issue", ruling.Issue.Identifier, "state", model.Parked)
+	}
+	for _, job := range work {
+		s.Log.Info(fmt.Sprintf("started: %s", job.Issue.Title), "issue", job.Issue.Identifier, "attempt_id", job.Run.ID)
+		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
+	}
+	if len(land) > 0 {
+		s.Log.Info(fmt.Sprintf("landing %s on %s", model.Count(len(land), "issue"), land[0].Issue.Work.Onto))
+		s.dispatch(ctx, land, func(ctx context.Context) { s.runner.Land(ctx, land) })
+	}
+	return next, nil
+}
+
+// commit stores a plan's decisions. The snapshot's own issues are left as they are.
+func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (work, land []*runner.Job, err error) {
+	wf := s.config.workflow
+	for _, ruling := range next.Park {
+		issue := *ruling.Issue
+		issue.State, issue.Reason, issue.Detail = model.Parked, ruling.Outcome.Reason, ruling.Outcome.Detail
+		if err := runner.SaveMove(tx, wf, &issue); err != nil {
+			return nil, nil, err
+		}
+	}
+	controls := s.snapshot.Controls
+	controls.Holds = slices.Clone(controls.Holds)
+	for i, planned := range slices.Concat(next.Start, next.Land) {
+		issue, lands := *planned, i >= len(next.Start)
+		run := &model.Run{Kind: model.LandRun, Host: int64(s.project.Host.ID())}
+		if !lands {
+			run.Kind, run.Agent = model.WorkRun, cmp.Or(issue.Overrides.Agent, wf.Agent.Kind)
+		}
+		if err := tx.BeginRun(&issue, run); err != nil {
+			return nil, nil, err
+		}
+		if lands {
+			land, err = append(land, s.newJob(&issue, run)), tx.Save(&issue)
+		} else {
+			plan.Claim(&issue, &controls, wf)
+			work, err = append(work, s.newJob(&issue, run)), tx.SaveMove(&issue, model.ByPodium)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(controls.Holds) == 0 {
+		return work, land, nil
+	}
+	return work, land, tx.SaveControls(controls)
+}
+
+// signOff records that the scheduler ended in good order, and tells the person.
+func (s *scheduler) signOff(why string, failure error) (result Result, err error) {
+	result.Stopped = why == endedSignal
+	if failure != nil {
+		why = failure.Error()
+	}
+	err = s.project.Store.Update(func(tx *store.Tx) error {
+		last, err := s.plan(tx, nil)
+		if err != nil {
+			return err
+		}
+		result.Waits = last.Waits
+		occasion, message := workflow.OnStopped, "Podium has stopped: "+why+". "
+		if why == endedEmpty || why == endedRound {
+			occasion, message = workflow.OnFinished, "Podium has finished. "
+		}
+		if len(s.Only) == 0 {
+			if err := notify.Enqueue(tx, s.config.workflow, occasion, model.Notice{Message: message + Tally(last.Waits)}); err != nil {
+				return err
+			}
+		}
+		s.snapshot.Controls.Scheduler = model.Scheduler{}
+		return tx.SaveControls(s.snapshot.Controls)
+	})
+	return result, err
+}

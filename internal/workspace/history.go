@@ -1,0 +1,90 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// Commit makes a commit that is on no ref.
+func (r *Repo) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	for _, parent := range slices.Compact(parents) {
+		args = append(args, "-p", parent)
+	}
+	return r.feed(ctx, strings.ReplaceAll(message, "\x00", "")+"\n", args...)
+}
+
+// Contains reports whether ancestor is commit or lies in its history.
+func (r *Repo) Contains(ctx context.Context, commit, ancestor string) (bool, error) {
+	if commit == ancestor {
+		return true, nil
+	}
+	_, err := r.run(ctx, "merge-base", "--is-ancestor", ancestor, commit)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Fork returns the newest commit that two commits share, or "".
+func (r *Repo) Fork(ctx context.Context, a, b string) (string, error) {
+	fork, err := r.run(ctx, "merge-base", a, b)
+	if saidNo(err) {
+		return "", nil
+	}
+	return fork, err
+}
+
+// Merged is the result of a merge. With conflicts, Tree holds their markers.
+type Merged struct {
+	Tree      string
+	Conflicts []string
+}
+
+// Replay applies the change from base to head onto another commit. Nothing else
+// of head's history comes along, which is what lets a stacked change land alone.
+func (r *Repo) Replay(ctx context.Context, base, head, onto string) (Merged, error) {
+	if same, err := r.SameFiles(base, onto); same || err != nil {
+		if err != nil {
+			return Merged{}, err
+		}
+		tree, err := r.Tree(head)
+		return Merged{Tree: tree}, err
+	}
+	// Before 2.40, merge-tree cannot be told its base. Two children of base have no other.
+	sides := []string{onto, head}
+	for i, side := range sides {
+		var err error
+		if sides[i], err = r.Commit(ctx, side+"^{tree}", "side", base); err != nil {
+			return Merged{}, err
+		}
+	}
+	out, err := r.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", sides[0], sides[1])
+	fields := splitNUL(out)
+	if err != nil && (!saidNo(err) || len(fields) == 0) {
+		return Merged{}, err
+	}
+	merged := Merged{Tree: fields[0], Conflicts: fields[1:]}
+	if err != nil && len(merged.Conflicts) == 0 {
+		merged.Conflicts = []string{"."} // as when a renamed folder is split
+	}
+	return merged, nil
+}
+
+// StillMarked returns those of the files that hold conflict markers in a commit.
+func (r *Repo) StillMarked(ctx context.Context, commit string, files []string) ([]string, error) {
+	args := []string{"grep", "-l", "-z", "--no-color", "-E", "^(<<<<<<<|>>>>>>>) [0-9a-f]{40}", commit, "--"}
+	for _, file := range files {
+		args = append(args, ":(literal)"+file)
+	}
+	out, err := r.run(ctx, args...)
+	if saidNo(err) {
+		return nil, nil
+	}
+	marked := splitNUL(out)
+	for i := range marked {
+		marked[i] = strings.TrimPrefix(marked[i], commit+":")
+	}
+	return marked, err
+}

@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const heads = "refs/heads/"
+
+// Resolve returns the object that a revision names, or "" if it names none.
+func (r *Repo) Resolve(revision string) (string, error) {
+	if revision == "" || strings.ContainsAny(revision, "\n\x00") {
+		return "", nil
+	}
+	answer, err := r.resolver.ask(revision+"\n", 1)
+	if strings.Contains(answer, " ") { // "NAME missing" or "NAME ambiguous"
+		return "", nil
+	}
+	return answer, err
+}
+
+// Tip returns the commit that a branch is at, or "" if there is no such branch.
+func (r *Repo) Tip(branch string) (string, error) {
+	if branch == "" {
+		return "", nil
+	}
+	return r.Resolve(heads + branch)
+}
+
+// MustTip is Tip for a branch that has to exist.
+func (r *Repo) MustTip(branch string) (string, error) {
+	tip, err := r.Tip(branch)
+	if err == nil && tip == "" {
+		err = fmt.Errorf("the branch %q no longer exists in %s", branch, r.Top)
+	}
+	return tip, err
+}
+
+// Tree returns a commit's tree.
+func (r *Repo) Tree(commit string) (string, error) {
+	tree, err := r.Resolve(commit + "^{tree}")
+	if err == nil && tree == "" {
+		err = fmt.Errorf("commit %s is not in the repository in %s", commit, r.Top)
+	}
+	return tree, err
+}
+
+// SameFiles reports whether two commits hold the same tree.
+func (r *Repo) SameFiles(a, b string) (bool, error) {
+	if a == b {
+		return true, nil
+	}
+	treeA, err := r.Tree(a)
+	if err != nil {
+		return false, err
+	}
+	treeB, err := r.Tree(b)
+	return treeA == treeB, err
+}
+
+func (r *Repo) transact(instruction string) error {
+	_, err := r.updater.ask("start\n"+instruction+"\ncommit\n", 2)
+	return err
+}
+
+// pin keeps a workspace's newest commit, and so its base, from `git gc`.
+func (r *Repo) pin(key, commit string) error {
+	return r.transact("update " + r.namespace + "work/" + refName(key) + " " + commit)
+}
+
+func (r *Repo) unpin(key string) error {
+	return r.transact("delete " + r.namespace + "work/" + refName(key))
+}
+
+// SetAside keeps a commit that is on no issue's line of checkpoints.
+func (r *Repo) SetAside(commit string) error {
+	return r.transact("update " + r.namespace + "aside/" + commit + " " + commit)
+}
+
+// refName replaces the only character of a key that can make a ref invalid.
+func refName(key string) string { return strings.ReplaceAll(key, ".", "%2E") }
+
+// FreeBranch returns the branch for an issue key, or a numbered one if that is somebody else's.
+func (r *Repo) FreeBranch(key string) (string, error) {
+	stem := BranchPrefix + key
+	if taken, err := r.Tip(strings.TrimSuffix(BranchPrefix, "/")); err != nil || taken != "" {
+		// Git cannot hold both a branch "podium" and branches beneath it.
+		stem = "podium-" + key
+	}
+	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem, n) {
+		if tip, err := r.Tip(name); err != nil || tip == "" {
+			return name, err
+		}
+	}
+}
+
+// Follow moves an issue's branch from one commit ("" to create it) to another.
+// It reports false if a person has the branch checked out: moving it would make
+// their checkout look like an undoing of the new work.
+func (r *Repo) Follow(ctx context.Context, branch, from, to string) (bool, error) {
+	if from == "" {
+		return true, r.transact("create " + heads + branch + " " + to)
+	}
+	if checkout, err := r.checkoutOf(ctx, branch); err != nil || checkout != "" || r.beingRebased(branch) {
+		return false, err
+	}
+	return true, r.transact("update " + heads + branch + " " + to + " " + from)
+}
+
+// Advance fast-forwards the base branch. Under a checkout, it keeps the person's
+// edits and ignored files, or changes nothing and says what is in the way.
+func (r *Repo) Advance(ctx context.Context, branch, from, to string) error {
+	if r.beingRebased(branch) {
+		return fmt.Errorf("%s is being rebased; finish or abort that first", branch)
+	}
+	checkout, err := r.checkoutOf(ctx, branch)
+	if err != nil {
+		return err
+	}
+	if checkout == "" {
+		return r.transact("update " + heads + branch + " " + to + " " + from)
+	}
+	there := r.git
+	there.dir = checkout
+	if now, err := there.run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"); err != nil || now != from+"\n"+heads+branch {
+		return fmt.Errorf("%s moved while the checks ran", branch)
+	}
+	_, err = there.run(ctx, "merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash", "--quiet", to)
+	if err != nil {
+		_, complaint, _ := strings.Cut(err.Error(), ": error: ")
+		if complaint == "" {
+			complaint = err.Error()
+		}
+		return fmt.Errorf("%s is checked out in %s, where git says: %s", branch, checkout, strings.Join(strings.Fields(complaint), " "))
+	}
+	return nil
+}
+
+// checkoutOf returns the worktree that has a branch checked out, or "".
+func (r *Repo) checkoutOf(ctx context.Context, branch string) (string, error) {
+	out, err := r.run(ctx, "worktree", "list", "--porcelain", "-z")
+	var dir string
+	for _, line := range splitNUL(out) {
+		if path, ok := strings.CutPrefix(line, "worktree "); ok {
+			dir = path
+		}
+		if line == "branch "+heads+branch {
+			if _, err := os.Stat(dir); err == nil {
+				return dir, nil
+			}
+		}
+	}
+	return "", err
+}
+
+// beingRebased finds what `git worktree list` shows only as a detached HEAD.
+func (r *Repo) beingRebased(branch string) bool {
+	common := os.DirFS(r.common)
+	for _, pattern := range []string{"rebase-*/head-name", "worktrees/*/rebase-*/head-name"} {
+		files, _ := fs.Glob(common, pattern)
+		for _, file := range files {
+			if name, _ := fs.ReadFile(common, file); strings.TrimSpace(string(name)) == heads+branch {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// BreakLocks removes the locks that a power cut can leave on an issue's refs.
+func (r *Repo) BreakLocks(key, branch string) {
+	_ = os.Remove(filepath.Join(r.common, r.namespace, "work", refName(key)+".lock"))
+	if branch != "" {
+		_ = os.Remove(filepath.Join(r.common, heads, branch+".lock"))
+	}
+}
