@@ -142,11 +142,11 @@ func (d *Draft) Clean() error {
 		}
 	}
 	for i := range d.Comments {
-		if err := cleanText("comment", &d.Comments[i].Body); err != nil {
+		if err := CleanText("comment", &d.Comments[i].Body); err != nil {
 			return err
 		}
 	}
-	return cleanText("description", &d.Description)
+	return CleanText("description", &d.Description)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(validText(text)), " ") }
@@ -156,7 +156,8 @@ func validText(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD")
 }
 
-func cleanText(what string, text *string) error {
+// CleanText puts a long text into its stored form, or refuses it as too long.
+func CleanText(what string, text *string) error {
 	if len(*text) > model.MaxText {
 		return model.Errorf(model.CodeTooLarge, "the %s is past the limit of 1 MiB; put long material in a file of the repository", what)
 	}

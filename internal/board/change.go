@@ -94,7 +94,7 @@ func AddComment(tx *store.Tx, issue *model.Issue, by, body string) error {
 	if strings.TrimSpace(body) == "" {
 		return model.Errorf(model.CodeInvalid, "a comment needs a body")
 	}
-	if err := cleanText("comment", &body); err != nil {
+	if err := CleanText("comment", &body); err != nil {
 		return err
 	}
 	return tx.AddComment(issue.ID, model.Comment{Author: by, Body: body})

@@ -2,10 +2,7 @@ package control
 
 import (
 	"context"
-	"math"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"podium/internal/model"
 	"podium/internal/project"
@@ -59,31 +56,3 @@ func Stop(ctx context.Context, p *project.Project) (int, error) {
 
 // startAllowance is how long a scheduler may hold the lock without being in the store.
 const startAllowance = 5 * time.Second
-
-// Raise replaces limits for a while. Each must be above the one that the workflow sets.
-func Raise(p *project.Project, to model.Limits, duration time.Duration) error {
-	wf, err := p.Workflow()
-	if err != nil {
-		return err
-	}
-	if duration <= 0 || to == (model.Limits{}) {
-		return model.Errorf(model.CodeInvalid, "say which limit to raise and for how long, as in `podium budget raise --day-tokens 80000000 --for 8h`")
-	}
-	own := wf.Budget
-	for _, limit := range []struct {
-		key         string
-		own, raised float64
-	}{
-		{"issue_tokens", float64(own.IssueTokens), float64(to.IssueTokens)}, {"issue_usd", own.IssueUSD, to.IssueUSD},
-		{"day_tokens", float64(own.DayTokens), float64(to.DayTokens)}, {"day_usd", own.DayUSD, to.DayUSD},
-	} {
-		switch {
-		case limit.raised == 0:
-		case limit.own == 0:
-			return model.Errorf(model.CodeInvalid, "budget.%s has no limit, so there is none to raise", limit.key)
-		case !(limit.raised > limit.own) || math.IsInf(limit.raised, 0):
-			return model.Errorf(model.CodeInvalid, "budget.%s is %s already; give the new limit, above that", limit.key, humanize.Commaf(limit.own))
-		}
-	}
-	return p.Store.ChangeControls(func(c *model.Controls) { c.Raise = model.Raise{Limits: to, Until: time.Now().Add(duration)} })
-}

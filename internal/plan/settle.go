@@ -98,6 +98,9 @@ func (s Settlement) settleLanding() {
 	if s.Outcome.Ending == model.Delivered {
 		// Whatever a person did in the last moment, it is on the base branch now.
 		issue.State, issue.Reason, issue.Detail = model.Done, "", s.Outcome.Detail
+		if len(s.Workflow.Checks) > 0 {
+			issue.Work.Verdict = model.Passed
+		}
 		return
 	}
 	issue.Work.Landed = ""

@@ -51,24 +51,21 @@ func Around(dir string, hidden []string) []string {
 }
 
 // Probe proves that policy confines on this machine: a shell under it must run,
-// and must fail to read a file planted in dir, which policy must not grant.
-func (h *Host) Probe(ctx context.Context, policy *Policy, dir string) error {
-	planted, err := os.CreateTemp(dir, "probe")
+// and must fail to open a path that we can open and that policy does not grant.
+func (h *Host) Probe(ctx context.Context, policy *Policy, denied string) error {
+	control, err := os.Open(denied)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(planted.Name()) }()
-	if err := planted.Close(); err != nil {
-		return err
-	}
+	_ = control.Close()
 	var said strings.Builder
 	script := `if (: <"$0") 2>/dev/null; then echo open; else echo confined; fi`
-	spec := Spec{Args: []string{"/bin/sh", "-c", script, planted.Name()}, Dir: "/", Sandbox: policy}
+	spec := Spec{Args: []string{"/bin/sh", "-c", script, denied}, Dir: "/", Sandbox: policy}
 	if err := h.Own().Run(ctx, spec, nil, &said); err != nil {
 		return err
 	}
 	if strings.TrimSpace(said.String()) != "confined" {
-		return fmt.Errorf("a confined process could still read %s", dir)
+		return fmt.Errorf("a confined process could still read %s", denied)
 	}
 	return nil
 }

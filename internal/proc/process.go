@@ -196,3 +196,10 @@ func (g *Group) Run(ctx context.Context, spec Spec, input io.Reader, out io.Writ
 	}
 	return nil
 }
+
+// Attend runs a program of the person's own, such as their editor, on their terminal.
+func Attend(ctx context.Context, args []string) error {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
+}

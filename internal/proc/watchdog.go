@@ -47,7 +47,9 @@ func (h *Host) Beat() {
 func (h *Host) dismissWatchdog() {
 	_ = h.watchdog.stdin.SetWriteDeadline(time.Time{})
 	_, _ = h.watchdog.stdin.Write([]byte{dismissal})
-	h.watchdog.Stop()
+	_ = h.watchdog.stdin.Close()
+	_, _ = io.Copy(io.Discard, h.watchdog.stdout)
+	_ = h.watchdog.Wait()
 }
 
 // Watch is the watchdog. It ends a host's processes when the host dies, which

@@ -151,7 +151,7 @@ func (s *Site) Verify(ctx context.Context, host *proc.Host, wf *workflow.Workflo
 		policies = append(policies, &proc.Policy{Read: s.system, Bubblewrap: bubblewrap})
 	}
 	for _, policy := range policies {
-		if err := host.Probe(ctx, policy, s.State); err != nil && policy.Bubblewrap != "" {
+		if err := host.Probe(ctx, policy, s.Project); err != nil && policy.Bubblewrap != "" {
 			return noBubblewrap(err.Error())
 		} else if err != nil {
 			return &model.Error{Code: model.CodeSandbox, Path: "sandbox.enabled", Message: fmt.Sprintf(
@@ -196,4 +196,9 @@ func (s *Site) bubblewrap(wf *workflow.Workflow) string {
 		}
 	}
 	return ""
+}
+
+// Works reports whether the sandbox can keep a process out of a folder on this machine.
+func Works(ctx context.Context, host *proc.Host, dir string) bool {
+	return host.Probe(ctx, &proc.Policy{Read: Survey(Places{Project: dir}, "").system}, dir) == nil
 }

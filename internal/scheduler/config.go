@@ -27,11 +27,11 @@ type config struct {
 	site *sandbox.Site
 }
 
-// Preflight says why the project's work cannot run here, if it cannot.
-func Preflight(ctx context.Context, p *project.Project, scope Scope) error {
+// Rehearse returns the error that a start would give, if any, and changes nothing.
+func Rehearse(ctx context.Context, p *project.Project) error {
 	wf, err := p.Workflow()
 	if err == nil {
-		_, err = preflight(ctx, p, wf, scope, nil)
+		_, err = preflight(ctx, p, wf, Scope{}, nil)
 	}
 	return err
 }

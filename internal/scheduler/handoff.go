@@ -3,13 +3,44 @@ package scheduler
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
+	"podium/internal/board"
 	"podium/internal/model"
 	"podium/internal/plan"
 	"podium/internal/project"
 	"podium/internal/store"
+	"podium/internal/workspace"
 )
+
+// FileTask files one task as an issue on the branch that is checked out, once it
+// is known that the task can run here.
+func FileTask(ctx context.Context, p *project.Project, text string, overrides model.Overrides, by string) (*model.Issue, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, model.Errorf(model.CodeInvalid, "say what to do, as in: podium run \"fix the failing test\"")
+	}
+	wf, err := p.Workflow()
+	if err != nil {
+		return nil, err
+	}
+	c, err := preflight(ctx, p, wf, Scope{Overrides: overrides}, nil)
+	if err != nil {
+		return nil, err
+	}
+	draft := board.Draft{Issue: model.Issue{Title: model.Clip(model.FirstLine(text), 100), Labels: wf.Tracker.RequiredLabels, Overrides: overrides}}
+	if draft.Title != strings.TrimSpace(text) {
+		draft.Description = text
+	}
+	draft.Work.Onto = c.onto
+	if c.repo != nil && wf.Repository.BaseBranch == "" {
+		current := c.repo.CurrentBranch(ctx)
+		if tip, _ := c.repo.Tip(current); tip != "" && !strings.HasPrefix(current, workspace.BranchPrefix) {
+			draft.Work.Onto = current
+		}
+	}
+	return board.Create(ctx, p, draft, by)
+}
 
 // SeeThrough returns when some issues can progress no further without a person.
 // A live scheduler does the work; with none, or if that one ends, this process

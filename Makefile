@@ -1,0 +1,36 @@
+export CGO_ENABLED := 0
+
+AGENTS := test/agents/node_modules/.package-lock.json
+
+.PHONY: build test race lint chaos bench
+
+build:
+	go build -trimpath -o bin/podium ./cmd/podium
+
+# The end-to-end tests build the binary themselves, which Go's test cache cannot see.
+test: $(AGENTS)
+	go test -count=1 ./...
+
+race: $(AGENTS)
+	CGO_ENABLED=1 go test -race -count=1 ./...
+
+lint: bin/golangci-lint
+	go vet ./...
+	GOOS=darwin go vet ./cmd/... ./internal/...
+	bin/golangci-lint run ./...
+
+# The long form of the crash test: make chaos [KILLS=100] [SEED=1]
+chaos:
+	go test -count=1 -v -timeout 30m ./test/e2e -run TestChaos -kills $(or $(KILLS),100) -seed $(or $(SEED),1)
+
+# make bench [SORTIE=path/to/sortie] [ROWS=drain-large,report] [RUNS=3]
+bench: build
+	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS))
+
+$(AGENTS): test/agents/package.json test/agents/package-lock.json
+	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }
+	cd test/agents && npm ci --no-audit --no-fund
+	@touch $@
+
+bin/golangci-lint: tools/go.mod tools/go.sum
+	go -C tools build -o ../bin/golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -1,0 +1,247 @@
+// Package cli is the command line: each command parses, calls a use case, and prints.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"podium/internal/model"
+	"podium/internal/project"
+	"podium/internal/secret"
+)
+
+// The exit codes, beside 0.
+const (
+	exitError  = 1
+	exitParked = 3
+)
+
+// These end a command that has printed its result, and only set the exit code.
+var (
+	errParked = errors.New("an issue is parked")
+	errSaid   = errors.New("the work is not finished")
+)
+
+// app is what all commands share.
+type app struct {
+	stdin    *os.File
+	out, err *printer
+
+	place                  project.Options
+	json, noColor, verbose bool
+	redactor               *secret.Redactor
+}
+
+// Main runs the command line and returns the exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, redactor: new(secret.Redactor)}
+	a.out, a.err = newPrinter(os.Stdout, a), newPrinter(os.Stderr, a)
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(os.Stdout)
+	err := cmp.Or(root.Execute(), a.out.Flush())
+	defer func() { _, _ = a.out.Flush(), a.err.Flush() }()
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errParked):
+		return exitParked
+	case errors.Is(err, errSaid):
+		return exitError
+	}
+	failure := model.Error{Code: model.CodeInternal}
+	if known, ok := errors.AsType[*model.Error](err); ok {
+		failure = *known
+	}
+	failure.Message = a.redactor.Redact(err.Error())
+	// A bad flag stops the parsing before --json is reached.
+	if a.json || slices.Contains(args, "--json") {
+		_ = a.encode(struct {
+			Error model.Error `json:"error"`
+		}{failure})
+	} else {
+		a.err.Printf("%s %s\n", bad("Error:"), failure.Message)
+	}
+	return exitError
+}
+
+// The groups of commands in the help.
+const (
+	groupWork    = "work"
+	groupWatch   = "watch"
+	groupMorning = "morning"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	var start startOptions
+	root := &cobra.Command{
+		Use:   "podium",
+		Short: "Turn a backlog into merged, checked code",
+		Long: "Podium gives each issue a private checkout and a coding agent, runs the project's checks itself,\n" +
+			"and brings the results to you. Try `podium demo`.",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().NFlag() == 0 || a.place.Config == "" {
+				return cmd.Help()
+			}
+			return a.start(cmd.Context(), start)
+		},
+	}
+	start.addFlags(root, true)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.place.Config, "config", "", "the workflow `file` (default WORKFLOW.md in the project)")
+	flags.StringVar(&a.place.Dir, "project-dir", "", "the project `folder` (default the nearest one with WORKFLOW.md or .git)")
+	flags.BoolVar(&a.json, "json", false, "print results and errors as JSON")
+	flags.BoolVar(&a.noColor, "no-color", false, "print no colours")
+	flags.BoolVar(&a.verbose, "verbose", false, "show more detail")
+	root.SetFlagErrorFunc(usageError)
+
+	for _, group := range []struct {
+		id, title string
+		commands  []*cobra.Command
+	}{
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand()}},
+		{groupWatch, "Watch and steer:", []*cobra.Command{
+			a.statusCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
+		}},
+		{groupMorning, "Review:", []*cobra.Command{
+			a.reportCommand(), a.reviewCommand(), a.diffCommand(), a.approveCommand(), a.reworkCommand(), a.rejectCommand(), a.draftCommand(), a.attemptCommand(),
+		}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.id
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.worktreeCommand(), a.toolCommand(), a.watchdogCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return model.Errorf(model.CodeInvalid, "%v; usage: %s", err, cmd.UseLine())
+}
+
+// access says whether a command may create the project's state.
+type access bool
+
+const (
+	reads  access = true
+	writes access = false
+)
+
+// action is a command's work on an open project.
+type action func(ctx context.Context, p *project.Project, args []string) error
+
+// command builds a command that takes between least and most arguments (-1 for any number).
+func (a *app) command(use, short string, least, most int, mode access, act action) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: arguments(least, most),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withProject(cmd.Context(), mode, func(p *project.Project) error { return act(cmd.Context(), p, args) })
+		},
+	}
+}
+
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usageError(cmd, errors.New("an argument is missing"))
+		case most >= 0 && len(args) > most:
+			return usageError(cmd, errors.New("too many arguments (quote text that has spaces)"))
+		}
+		return nil
+	}
+}
+
+// group builds a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return model.Errorf(model.CodeInvalid, "unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
+		}
+		return cmd.Help()
+	}}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+func (a *app) withProject(ctx context.Context, mode access, use func(*project.Project) error) error {
+	options := a.place
+	options.ReadOnly = mode == reads
+	p, err := project.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	a.redactor = p.Redactor
+	return cmp.Or(use(p), p.Close())
+}
+
+// untilSignal ends at the first signal. The second ends the process at once; the
+// watchdog then ends its agents, and the next start saves their work.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// result prints a command's result: the value as JSON, or else whatever plain prints.
+func (a *app) result(value any, plain func()) error {
+	if a.json {
+		return a.encode(value)
+	}
+	plain()
+	return nil
+}
+
+func (a *app) encode(value any) error {
+	encoder := json.NewEncoder(a.out.raw)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// actor is who the person's changes are by.
+func actor() string {
+	return cmp.Or(os.Getenv("TRACKER_ACTOR"), os.Getenv("USER"), "user")
+}
+
+// readText reads a file, or standard input for "-", up to a limit.
+func (a *app) readText(name string, limit int64) (string, error) {
+	file := a.stdin
+	if name != "-" {
+		var err error
+		if file, err = os.Open(name); err != nil {
+			return "", model.Errorf(model.CodeNotFound, "%v", err)
+		}
+		defer file.Close()
+	}
+	// One byte more than the limit lets the use case refuse it by name.
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
+	return string(text), err
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"podium/internal/model"
+	"podium/internal/proc"
+	"podium/internal/project"
+	"podium/internal/review"
+)
+
+func (a *app) attemptCommand() *cobra.Command {
+	var limit uint
+	list := a.command("list [ID]", "List the attempts of one issue, or of all", 0, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
+		attempts, err := review.Attempts(p, cmp.Or(args...), int(min(limit, 1<<30)))
+		if err != nil {
+			return err
+		}
+		return a.result(attempts, func() {
+			rows := [][]string{{"ATTEMPT", "ISSUE", "KIND", "STARTED", "TOOK", "OUTCOME", "SPEND", "DETAIL"}}
+			for _, at := range attempts {
+				rows = append(rows, []string{
+					strconv.FormatInt(at.ID, 10), at.Identifier, cmp.Or(at.Agent, string(at.Kind)), at.StartedAt.Local().Format(time.DateTime),
+					elapsed(at.StartedAt, cmp.Or(at.EndedAt, time.Now())), string(at.Outcome), spent(at.Spend), fit(model.FirstLine(at.Detail), 80),
+				})
+			}
+			a.out.Table(rows)
+		})
+	})
+	list.Flags().UintVar(&limit, "limit", 100, "show at most this many of the newest")
+
+	show := a.command("show ATTEMPT|ID", "Show an attempt, or an issue's last one, with the issue's checkpoints", 1, 1, reads,
+		func(_ context.Context, p *project.Project, args []string) error {
+			detail, err := review.ShowAttempt(p, args[0])
+			if err != nil {
+				return err
+			}
+			return a.result(detail, func() { a.printAttempt(detail) })
+		})
+
+	var attempt int64
+	followUp := a.command("create-code-follow-up --attempt-id N", "Queue a code issue that builds on a research result", 0, 0, writes,
+		func(ctx context.Context, p *project.Project, _ []string) error {
+			if attempt == 0 {
+				return model.Errorf(model.CodeInvalid, "give --attempt-id; `podium attempt list` shows the numbers")
+			}
+			issue, err := review.FollowUp(ctx, p, attempt, actor())
+			if err != nil {
+				return err
+			}
+			return a.changed(p, issue, "%s\n", issue.Identifier)
+		})
+	followUp.Flags().Int64Var(&attempt, "attempt-id", 0, "the research attempt")
+	return group("attempt", "Look at past runs and checkpoints", list, show, followUp)
+}
+
+func (a *app) printAttempt(d *review.AttemptDetail) {
+	a.out.Printf("Attempt %d of %s: %s\n", d.ID, bold(d.Identifier), d.Outcome)
+	a.out.Printf("%s from %s for %s; %s\n", cmp.Or(d.Agent, string(d.Kind)), d.StartedAt.Local().Format(time.DateTime),
+		elapsed(d.StartedAt, cmp.Or(d.EndedAt, time.Now())), spent(d.Spend))
+	for _, part := range [][2]string{{"Detail", d.Detail}, {"Result", d.Result}} {
+		if part[1] != "" {
+			a.out.Printf("\n%s\n%s\n", bold(part[0]), indent(part[1], "  "))
+		}
+	}
+	var rows [][]string
+	for _, c := range d.Checkpoints {
+		rows = append(rows, []string{"", strconv.Itoa(c.Number), model.Short(c.Commit), fmt.Sprintf("attempt %d", c.Run), c.CreatedAt.Local().Format(time.DateTime), c.Note})
+	}
+	a.section("Checkpoints (for `podium rework "+d.Identifier+" --from N`)", rows, len(rows))
+	rows = nil
+	for _, log := range d.Logs {
+		rows = append(rows, []string{"", log})
+	}
+	a.section("Raw logs", rows, len(rows))
+}
+
+func (a *app) draftCommand() *cobra.Command {
+	show := a.command("show ID", "Print a research issue's draft", 1, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
+		draft, err := review.Draft(p, args[0])
+		if err != nil {
+			return err
+		}
+		return a.result(struct {
+			Draft string `json:"draft"`
+		}{draft}, func() { a.out.Printf("%s\n", strings.TrimRight(draft, "\n")) })
+	})
+
+	var file string
+	edit := a.command("edit ID", "Edit the draft in $VISUAL or $EDITOR, or replace it from a file", 1, 1, writes,
+		func(ctx context.Context, p *project.Project, args []string) (err error) {
+			if file == "" {
+				if file, err = editDraft(ctx, p, args[0]); err != nil {
+					return err
+				}
+				// After a failure the file stays, so that the edit is not lost.
+				defer func() {
+					if err != nil {
+						err = fmt.Errorf("%w (your edit is in %s)", err, file)
+					} else {
+						err = os.Remove(file)
+					}
+				}()
+			}
+			draft, err := a.readText(file, model.MaxText)
+			if err != nil {
+				return err
+			}
+			issue, err := review.SetDraft(p, args[0], draft, actor())
+			if err != nil {
+				return err
+			}
+			return a.changed(p, issue, "saved the draft of %s\n", issue.Identifier)
+		})
+	edit.Flags().StringVar(&file, "file", "", "the new draft, or - for standard input")
+	return group("draft", "Read or edit the answer of a research issue", show, edit)
+}
+
+// editDraft returns the file that the person edited.
+func editDraft(ctx context.Context, p *project.Project, name string) (string, error) {
+	draft, err := review.Draft(p, name)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp("", "podium-draft-*.md")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(draft)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return "", err
+	}
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	if err := proc.Attend(ctx, append(proc.Shell(editor+` "$0"`), file.Name())); err != nil {
+		return "", fmt.Errorf("the editor %s failed, so the draft is unchanged and your copy is in %s: %w", editor, file.Name(), err)
+	}
+	return file.Name(), nil
+}

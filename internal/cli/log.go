@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"podium/internal/model"
+	"podium/internal/secret"
+)
+
+// openLog returns the scheduler's log: for a person on standard error, or JSON
+// with --json, and also in a file if one is named.
+func (a *app) openLog(level slog.Level, fileName string) (log *slog.Logger, closeLog func(), err error) {
+	terminal := newQueuedWriter(a.err.file)
+	handlers := []slog.Handler{&progressHandler{printer: a.err, to: terminal, level: level}}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: redactAttr(a.redactor)}
+	if a.json {
+		handlers[0] = slog.NewJSONHandler(terminal, options)
+	}
+	closeLog = terminal.Close
+	if fileName != "" {
+		file, err := os.OpenFile(fileName, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			terminal.Close()
+			return nil, nil, model.Errorf(model.CodeInvalid, "--log-file: %v", err)
+		}
+		handlers = append(handlers, slog.NewTextHandler(file, options))
+		closeLog = func() { terminal.Close(); _ = file.Close() }
+	}
+	return slog.New(slog.NewMultiHandler(handlers...)), closeLog, nil
+}
+
+func redactAttr(redactor *secret.Redactor) func([]string, slog.Attr) slog.Attr {
+	return func(_ []string, attr slog.Attr) slog.Attr {
+		if kind := attr.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
+			attr.Value = slog.StringValue(redactor.Redact(attr.Value.String()))
+		}
+		return attr
+	}
+}
+
+// progressHandler writes a line per record: the time, the issue, and what happened.
+type progressHandler struct {
+	printer *printer
+	to      io.Writer
+	level   slog.Level
+}
+
+func (h *progressHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
+func (h *progressHandler) WithAttrs([]slog.Attr) slog.Handler               { return h }
+func (h *progressHandler) WithGroup(string) slog.Handler                    { return h }
+
+func (h *progressHandler) Handle(_ context.Context, record slog.Record) error {
+	message, issue := styled{text: record.Message}, ""
+	record.Attrs(func(attr slog.Attr) bool {
+		switch attr.Key {
+		case "issue":
+			issue = attr.Value.String() + " "
+		case "state":
+			message.code = stateStyle(model.State(attr.Value.String()))("").code
+		case "error", "target":
+			message.text += ": " + attr.Value.String()
+		}
+		return true
+	})
+	if record.Level >= slog.LevelError {
+		message = bad(message.text)
+	} else if record.Level >= slog.LevelWarn {
+		message = warn(message.text)
+	}
+	message.text = h.printer.app.redactor.Redact(message.text)
+	_, err := io.WriteString(h.to, h.printer.Sprintf("%s %s%s\n", dim(record.Time.Format(time.TimeOnly)), bold(issue), message))
+	return err
+}
+
+// queuedWriter never blocks: a terminal that is paused, or a pager that nobody
+// scrolls, must not stop the scheduler. The issues' own logs lose nothing.
+type queuedWriter struct {
+	lines   chan string
+	dropped atomic.Int64
+	done    chan struct{}
+}
+
+func newQueuedWriter(to io.Writer) *queuedWriter {
+	w := &queuedWriter{lines: make(chan string, 4096), done: make(chan struct{})}
+	go func() {
+		defer close(w.done)
+		for line := range w.lines {
+			_, _ = io.WriteString(to, line)
+			if dropped := w.dropped.Swap(0); dropped > 0 {
+				_, _ = fmt.Fprintf(to, "(%d lines were not read in time; `podium logs` has everything)\n", dropped)
+			}
+		}
+	}()
+	return w
+}
+
+func (w *queuedWriter) Write(line []byte) (int, error) {
+	select {
+	case w.lines <- string(line):
+	default:
+		w.dropped.Add(1)
+	}
+	return len(line), nil
+}
+
+func (w *queuedWriter) Close() {
+	close(w.lines)
+	<-w.done
+}

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"podium/internal/model"
+	"podium/internal/project"
+	"podium/internal/review"
+)
+
+var groupTitles = map[review.Group]string{
+	review.GroupReady:      "Ready for review",
+	review.GroupQuestion:   "Needs an answer",
+	review.GroupFailed:     "Failed",
+	review.GroupUnderWay:   "Under way",
+	review.GroupLanded:     "Landed",
+	review.GroupNotStarted: "Not started",
+}
+
+func (a *app) reportCommand() *cobra.Command {
+	var since string
+	var markdown bool
+	cmd := a.command("report", "Show what happened, sorted by what needs you", 0, 0, reads, func(_ context.Context, p *project.Project, _ []string) error {
+		from, err := moment("--since", since, time.Now(), past)
+		if err != nil {
+			return err
+		}
+		report, err := review.MakeReport(p, from)
+		if err != nil {
+			return err
+		}
+		return a.result(report, func() {
+			if markdown {
+				a.printMarkdownReport(report)
+			} else {
+				a.printReport(report, "podium")
+			}
+		})
+	})
+	cmd.Flags().StringVar(&since, "since", "", "only what changed since a `time` such as 22:00, or in the last 12h")
+	cmd.Flags().BoolVar(&markdown, "markdown", false, "print Markdown")
+	return cmd
+}
+
+func headline(report *review.Report) string {
+	var parts []string
+	for _, group := range review.Groups() {
+		if n := report.Counts[group]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, strings.ToLower(groupTitles[group])))
+		}
+	}
+	text := "Nothing to report."
+	if len(parts) > 0 {
+		text = strings.Join(parts, ", ") + "; " + spent(report.Spend) + "."
+	}
+	if report.Earlier > 0 {
+		text += " Also waiting for you, from earlier: " + model.Count(report.Earlier, "issue") + "."
+	}
+	return text
+}
+
+// facts are a line's size and verdict, where it has them.
+func facts(line *review.Line) (size string, verdict styled) {
+	switch {
+	case line.Type == model.Research:
+		return "research", styled{}
+	case line.Branch == nil:
+		return "no change", styled{}
+	default:
+		return line.Change.String(), checked(line.Checks)
+	}
+}
+
+// eachGroup calls visit with the lines of each group that has any.
+func eachGroup(report *review.Report, visit func(review.Group, []review.Line)) {
+	lines := report.Lines
+	for _, group := range review.Groups() {
+		if n := report.Counts[group]; n > 0 {
+			visit(group, lines[:n])
+			lines = lines[n:]
+		}
+	}
+}
+
+// quiet is how many lines are shown of a group that does not need the person.
+const quiet = 5
+
+// printReport writes the commands in it with program in place of "podium".
+func (a *app) printReport(report *review.Report, program string) {
+	a.out.Printf("%s\n", bold(headline(report)))
+	for _, warning := range report.Warnings {
+		a.out.Printf("%s\n", warn(warning))
+	}
+	columns := a.out.columns()
+	eachGroup(report, func(group review.Group, lines []review.Line) {
+		a.out.Printf("\n%s\n", bold(groupTitles[group]))
+		shown := lines
+		if (group == review.GroupLanded || group == review.GroupNotStarted) && !a.verbose && len(lines) > quiet+1 {
+			shown = lines[:quiet]
+		}
+		for i := range shown {
+			a.printReportLine(&shown[i], columns)
+		}
+		if len(lines) > len(shown) {
+			a.out.Printf("  and %d more; --verbose shows all\n", len(lines)-len(shown))
+		}
+	})
+	if report.Counts[review.GroupReady] > 0 {
+		a.out.Printf("\nStep through what is ready, or land all of it:\n  %[1]s review\n  %[1]s approve --all\n", program)
+	}
+}
+
+func (a *app) printReportLine(line *review.Line, columns int) {
+	size, verdict := facts(line)
+	figures, cost := size, "; "+spent(line.Spend)
+	if verdict.text != "" {
+		figures += "; "
+	}
+	if line.Group == review.GroupNotStarted {
+		figures, cost = "", ""
+	}
+	title := fit(line.Title, max(20, columns-6-cells(line.Identifier+figures+verdict.text+cost)))
+	a.out.Printf("  %s %s  %s%s%s\n", bold(line.Identifier), title, dim(figures), verdict, dim(cost))
+	next := ""
+	if line.Next != "" {
+		next = "  -> " + line.Next
+	}
+	a.out.Printf("    %s%s\n", fit(line.Note, max(30, columns-5-cells(next))), dim(next))
+	for _, concern := range line.Change.Concerns {
+		a.out.Printf("    %s\n", warn(fit("Look closer: it "+concern, columns-5)))
+	}
+}
+
+// markdownText keeps users' text from being read as markup, a link or a table's edge.
+var markdownText = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", "&lt;", ">", "&gt;", "&", "&amp;", "|", `\|`, "~", `\~`, "$", `\$`,
+)
+
+func (a *app) printMarkdownReport(report *review.Report) {
+	text := func(s string) string { return markdownText.Replace(fit(s, 400)) }
+	a.out.Printf("# Podium report\n\n%s\n", text(headline(report)))
+	for _, warning := range report.Warnings {
+		a.out.Printf("\n> %s\n", text(warning))
+	}
+	eachGroup(report, func(group review.Group, lines []review.Line) {
+		a.out.Printf("\n## %s\n\n| Issue | Title | Note | Change | Checks | Spend | Next |\n|---|---|---|---|---|---|---|\n", groupTitles[group])
+		for i := range lines {
+			line := &lines[i]
+			size, verdict := facts(line)
+			note, next := text(line.Note), ""
+			for _, concern := range line.Change.Concerns {
+				note += " **Look closer: it " + text(concern) + "**"
+			}
+			if line.Next != "" {
+				next = "`" + strings.NewReplacer("`", "", "|", `\|`).Replace(line.Next) + "`"
+			}
+			a.out.Printf("| %s | %s | %s | %s | %s | %s | %s |\n", line.Identifier, text(line.Title), note, size, verdict.text, text(spent(line.Spend)), next)
+		}
+	})
+}

@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"podium/internal/control"
+	"podium/internal/model"
+	"podium/internal/plan"
+	"podium/internal/proc"
+	"podium/internal/project"
+	"podium/internal/scheduler"
+)
+
+type startOptions struct {
+	dryRun, once, untilEmpty bool
+	until, logFile, logLevel string
+}
+
+// addFlags also serves the root command, where `podium --config FILE` starts too.
+func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
+	flags := cmd.Flags()
+	flags.Bool("no-tui", false, "print progress as plain lines, also on a terminal")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "show what would start and why the rest waits; change nothing")
+	flags.BoolVar(&o.once, "once", false, "make one round of starts, and wait for those runs")
+	flags.BoolVar(&o.untilEmpty, "until-empty", false, "end when nothing can progress without you")
+	flags.StringVar(&o.until, "until", "", "stop at a `time` such as 07:00, or after a duration such as 8h")
+	flags.StringVar(&o.logFile, "log-file", "", "also append the log to this `file`")
+	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = hidden })
+	cmd.MarkFlagsMutuallyExclusive("once", "until-empty")
+}
+
+func (a *app) startCommand() *cobra.Command {
+	var options startOptions
+	cmd := &cobra.Command{
+		Use: "start [FILE]", Short: "Work the board: the scheduler", Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				a.place.Config = args[0]
+			}
+			return a.start(cmd.Context(), options)
+		},
+	}
+	options.addFlags(cmd, false)
+	return cmd
+}
+
+func (a *app) start(ctx context.Context, options startOptions) error {
+	var level slog.Level
+	if level.UnmarshalText([]byte(options.logLevel)) != nil {
+		return model.Errorf(model.CodeInvalid, "--log-level must be debug, info, warn or error, not %q", options.logLevel)
+	}
+	if a.verbose {
+		level = slog.LevelDebug
+	}
+	until, err := moment("--until", options.until, time.Now(), future)
+	if err != nil {
+		return err
+	}
+	if options.dryRun {
+		return a.withProject(ctx, reads, func(p *project.Project) error { return a.dryRun(ctx, p) })
+	}
+	return a.withProject(ctx, writes, func(p *project.Project) error {
+		log, closeLog, err := a.openLog(level, options.logFile)
+		if err != nil {
+			return err
+		}
+		ctx, stop := untilSignal(ctx)
+		defer stop()
+		result, err := scheduler.Run(ctx, p, scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Log: log})
+		closeLog()
+		if err != nil {
+			return err
+		}
+		if a.json {
+			err = a.printStatus(p)
+		} else {
+			a.out.Printf("%s See `podium report`.\n", scheduler.Tally(result.Waits))
+		}
+		if err == nil && !result.Stopped && slices.ContainsFunc(result.Waits, func(w plan.Wait) bool { return w.Issue.State == model.Parked }) {
+			return errParked
+		}
+		return err
+	})
+}
+
+func (a *app) dryRun(ctx context.Context, p *project.Project) error {
+	if err := scheduler.Rehearse(ctx, p); err != nil {
+		return err
+	}
+	o, err := control.Look(p)
+	if err != nil {
+		return err
+	}
+	for _, warning := range o.Workflow.Warnings {
+		a.err.Printf("%s\n", warn(warning))
+	}
+	shown := struct {
+		Start   []string            `json:"start"`
+		Land    []string            `json:"land"`
+		Waiting []*control.Standing `json:"waiting"`
+	}{Start: []string{}, Land: []string{}, Waiting: []*control.Standing{}}
+	var rows [][]string
+	going := map[*model.Issue]bool{}
+	for i, issue := range slices.Concat(o.Plan.Start, o.Plan.Land) {
+		list, verb := &shown.Start, "would start"
+		if i >= len(o.Plan.Start) {
+			list, verb = &shown.Land, "would land"
+		}
+		*list, going[issue] = append(*list, issue.Identifier), true
+		rows = append(rows, []string{issue.Identifier, fit(issue.Title, 50), verb})
+	}
+	for _, issue := range o.Open() {
+		if !going[issue] {
+			standing := o.Standing(issue)
+			shown.Waiting = append(shown.Waiting, standing)
+			rows = append(rows, []string{issue.Identifier, fit(issue.Title, 50), fit(standing.Why, 160)})
+		}
+	}
+	return a.result(shown, func() {
+		if a.out.Table(rows); len(rows) == 0 {
+			a.out.Printf("There are no open issues. File one with `podium board create --title TEXT`.\n")
+		}
+	})
+}
+
+// direction says whether a moment that a person gives lies ahead or behind.
+type direction int
+
+const (
+	future direction = 1
+	past   direction = -1
+)
+
+// moment reads a time of day (the nearest one in the direction), a date, a full time, or a duration from now.
+func moment(flag, text string, now time.Time, way direction) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if span, err := parseDuration(text); err == nil && span >= 0 {
+		return now.Add(time.Duration(way) * span), nil
+	}
+	for _, layout := range []string{"15:04", time.TimeOnly} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			on := func(day int) time.Time {
+				return time.Date(now.Year(), now.Month(), now.Day()+day, clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
+			}
+			if on(0).Compare(now) == int(way) {
+				return on(0), nil
+			}
+			return on(int(way)), nil
+		}
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04", time.DateTime, time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, model.Errorf(model.CodeInvalid, "%s must be a time such as 07:00 or 2030-01-31, or a duration such as 8h or 2d, not %q", flag, text)
+}
+
+// parseDuration is time.ParseDuration with days.
+func parseDuration(text string) (time.Duration, error) {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		hours, err := time.ParseDuration(days + "h")
+		return 24 * min(hours, 10_000*time.Hour), err
+	}
+	return time.ParseDuration(text)
+}
+
+func (a *app) watchdogCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: scheduler.WatchdogCommand + " HOST", Hidden: true, Args: arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			// `pkill podium` must leave it to do its job. It ends when its host does.
+			signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+			return proc.Watch(args[0], a.stdin)
+		},
+	}
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"podium/internal/control"
+	"podium/internal/project"
+)
+
+func (a *app) worktreeCommand() *cobra.Command {
+	list := a.command("list", "List the workspaces, homes and caches on disk", 0, 0, reads, func(ctx context.Context, p *project.Project, _ []string) error {
+		return a.printFolders(ctx, p, false, "gc would remove it")
+	})
+	var yes, dryRun bool
+	gc := a.command("gc", "Show what can be removed without losing work; --yes removes it", 0, 0, reads, func(ctx context.Context, p *project.Project, _ []string) error {
+		if yes && !dryRun {
+			return a.printFolders(ctx, p, true, "removed")
+		}
+		defer a.err.Printf("This was a dry run; `podium worktree gc --yes` removes.\n")
+		return cmp.Or(a.printFolders(ctx, p, false, "would be removed"), a.out.Flush())
+	})
+	gc.Flags().BoolVar(&yes, "yes", false, "remove it")
+	gc.Flags().BoolVar(&dryRun, "dry-run", false, "only show it, even with --yes")
+	return group("worktree", "See and free the disk that Podium uses", list, gc)
+}
+
+func (a *app) printFolders(ctx context.Context, p *project.Project, remove bool, fate string) error {
+	log, closeLog, err := a.openLog(slog.LevelWarn, "")
+	if err != nil {
+		return err
+	}
+	folders, err := control.Folders(ctx, p, remove, log)
+	if closeLog(); folders == nil {
+		return err
+	}
+	return cmp.Or(err, a.result(folders, func() {
+		rows := [][]string{{"KIND", "ISSUE", "STATE", "SIZE", "PATH", "NOTE"}}
+		for _, folder := range folders {
+			note := fate
+			if folder.Kept != "" {
+				note = "kept: " + folder.Kept
+			}
+			rows = append(rows, []string{folder.Kind, folder.Identifier, string(folder.State), humanize.IBytes(uint64(folder.Bytes)), folder.Path, note})
+		}
+		a.out.Table(rows)
+	}))
+}

@@ -1,0 +1,1 @@
+expect "HELLO, WORLD" upper "Hello, world"

@@ -1,0 +1,119 @@
+package review
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"podium/internal/board"
+	"podium/internal/model"
+	"podium/internal/proc"
+	"podium/internal/project"
+	"podium/internal/store"
+)
+
+// Span is the two commits between which an issue's own change lies.
+type Span struct {
+	Identifier string `json:"identifier"`
+	Branch     string `json:"branch"`
+	Base       string `json:"base"`
+	Commit     string `json:"commit"`
+	model.Change
+}
+
+// Diff writes an issue's own change, without its blockers', as a patch or a summary.
+// An issue with no change has an empty one.
+func Diff(ctx context.Context, p *project.Project, name string, stat bool, out io.Writer) (Span, error) {
+	issue, err := find(p, name)
+	if err != nil {
+		return Span{}, err
+	}
+	work, err := currentWork(ctx, p, issue)
+	span := Span{Identifier: issue.Identifier, Branch: work.Branch, Base: work.Base, Commit: work.Head, Change: work.Change}
+	if err != nil || work.Branch == "" {
+		return span, err
+	}
+	repo, err := p.Repo(ctx)
+	if err != nil {
+		return span, err
+	}
+	return span, repo.Diff(ctx, work.Base, work.Head, stat, out)
+}
+
+// Dossier is all that a person needs to decide on one issue.
+type Dossier struct {
+	*board.Card
+	Diff string `json:"diff"`
+	// CheckLog is the end of the output of the last checks.
+	CheckLog     string `json:"check_log"`
+	CheckLogFile string `json:"check_log_file,omitempty"`
+}
+
+const checkLogShown = 4 << 10
+
+// Inspect gathers an issue's dossier.
+func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, error) {
+	card, err := board.Show(p, name)
+	if err != nil {
+		return nil, err
+	}
+	dossier := &Dossier{Card: card}
+	var patch strings.Builder
+	span, err := Diff(ctx, p, name, false, &patch)
+	if err != nil {
+		return nil, err
+	}
+	if card.Commit != nil && *card.Commit != span.Commit {
+		card.Checks = nil // A person has committed since.
+	}
+	dossier.Diff, card.Commit, card.Change = patch.String(), board.OrNull(span.Commit), span.Change
+
+	runs, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Run, error) {
+		issue, err := tx.Issue(name)
+		if err != nil {
+			return nil, err
+		}
+		return tx.Runs(issue.ID)
+	})
+	for i := len(runs) - 1; i >= 0 && dossier.CheckLogFile == ""; i-- {
+		if file, err := os.Open(p.LogOf(runs[i].ID, project.CheckLog)); err == nil {
+			tail := proc.NewTail(checkLogShown)
+			_, _ = io.Copy(tail, file)
+			_ = file.Close()
+			dossier.CheckLog, dossier.CheckLogFile = tail.String(), file.Name()
+		}
+	}
+	return dossier, err
+}
+
+// Draft returns a research issue's draft.
+func Draft(p *project.Project, name string) (string, error) {
+	card, err := board.Show(p, name)
+	if err != nil {
+		return "", err
+	}
+	if card.Draft == "" {
+		return "", model.Errorf(model.CodeWrongState, "%s has no draft; an issue filed with `--type research` gets one when its agent has finished", card.Identifier)
+	}
+	return card.Draft, nil
+}
+
+// SetDraft replaces a research issue's draft with a person's edit. The agent's own stays with its attempt.
+func SetDraft(p *project.Project, name, draft, by string) (*model.Issue, error) {
+	if _, err := Draft(p, name); err != nil {
+		return nil, err
+	}
+	return board.Change(p, name, by, func(tx *store.Tx, issue *model.Issue) error {
+		if issue.LiveRun != 0 {
+			return model.Errorf(model.CodeWrongState, "%s is running, and its agent would overwrite the edit; wait for it", issue.Identifier)
+		}
+		if strings.TrimSpace(draft) == "" {
+			return model.Errorf(model.CodeInvalid, "the new draft is empty, so the old one is kept")
+		}
+		if err := board.CleanText("draft", &draft); err != nil {
+			return err
+		}
+		return tx.SetDraft(issue.ID, draft)
+	})
+}

@@ -1,0 +1,130 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"podium/internal/board"
+	"podium/internal/control"
+	"podium/internal/model"
+	"podium/internal/plan"
+	"podium/internal/project"
+	"podium/internal/store"
+)
+
+// Group is a part of the report.
+type Group string
+
+// The groups.
+const (
+	GroupReady      Group = "ready"
+	GroupQuestion   Group = "needs_answer"
+	GroupFailed     Group = "failed"
+	GroupUnderWay   Group = "under_way"
+	GroupLanded     Group = "landed"
+	GroupNotStarted Group = "not_started"
+)
+
+// Groups lists the groups by how much they need the person.
+func Groups() []Group {
+	return []Group{GroupReady, GroupQuestion, GroupFailed, GroupUnderWay, GroupLanded, GroupNotStarted}
+}
+
+// Line is one issue in the report.
+type Line struct {
+	Group      Group           `json:"group"`
+	Identifier string          `json:"identifier"`
+	Title      string          `json:"title"`
+	Type       model.IssueType `json:"type"`
+	State      model.State     `json:"state"`
+	Reason     *model.Reason   `json:"reason"`
+	// Note is the agent's summary for finished work, and otherwise why the issue waits.
+	Note   string         `json:"note"`
+	Branch *string        `json:"branch"`
+	Commit *string        `json:"commit"`
+	Change model.Change   `json:"change"`
+	Checks *model.Verdict `json:"checks"`
+	board.Spend
+	Next string `json:"next"`
+}
+
+// Report is what happened, sorted by what needs the person.
+type Report struct {
+	Since  time.Time     `json:"since"`
+	Counts map[Group]int `json:"counts"`
+	// Earlier counts the issues that need the person but are from before Since.
+	Earlier int `json:"earlier"`
+	// Spend is the sum over the lines.
+	board.Spend
+	Warnings []string `json:"warnings"`
+	Lines    []Line   `json:"issues"`
+}
+
+// MakeReport covers what changed since a time. With none, it covers every open
+// issue and those that were finished in the last day. It runs no git: each
+// change was measured when it was saved.
+func MakeReport(p *project.Project, since time.Time) (*Report, error) {
+	o, err := control.Look(p)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Since: since, Counts: map[Group]int{}, Warnings: []string{}, Lines: []Line{}}
+	if since.IsZero() {
+		report.Since = o.Now.Add(-model.Day)
+	}
+	closed, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.ClosedSince(report.Since) })
+	if err != nil {
+		return nil, err
+	}
+	if o.WorkflowError != nil {
+		report.Warnings = append(report.Warnings, o.WorkflowError.Error())
+	}
+	for _, hold := range o.Holds() {
+		report.Warnings = append(report.Warnings, hold.Why)
+	}
+	var total model.Usage
+	for _, issue := range slices.Concat(o.Open(), closed) {
+		line, shown := lineOf(issue, o.Standing(issue))
+		switch {
+		case !shown:
+		case issue.UpdatedAt.Before(since):
+			if issue.State == model.Review || issue.State == model.Parked {
+				report.Earlier++
+			}
+		default:
+			report.Lines = append(report.Lines, line)
+			report.Counts[line.Group]++
+			total = total.Add(issue.Usage)
+		}
+	}
+	report.Spend = board.SpendOf(total)
+	order := Groups()
+	slices.SortStableFunc(report.Lines, func(a, b Line) int { return cmp.Compare(slices.Index(order, a.Group), slices.Index(order, b.Group)) })
+	return report, nil
+}
+
+func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bool) {
+	card := board.CardOf(issue)
+	line = Line{
+		Identifier: card.Identifier, Title: card.Title, Type: card.Type, State: card.State, Reason: card.Reason, Note: standing.Why,
+		Branch: card.Branch, Commit: card.Commit, Change: card.Change, Checks: card.Checks, Spend: card.Spend, Next: standing.Next,
+	}
+	switch {
+	case issue.State == model.Cancelled, issue.State == model.Done && issue.Attempts == 0:
+		return line, false
+	case issue.State == model.Done:
+		line.Group = GroupLanded
+	case issue.State == model.Review && standing.WaitsFor == plan.ForPerson && !standing.Held:
+		line.Group, line.Note = GroupReady, cmp.Or(issue.Work.Summary, standing.Why)
+	case issue.Reason == model.Question:
+		line.Group, line.Note = GroupQuestion, issue.Detail
+	case issue.State == model.Parked, standing.WaitsFor == plan.ForLanding:
+		line.Group = GroupFailed
+	case issue.Attempts > 0 || issue.Work.Branch != "":
+		line.Group = GroupUnderWay
+	default:
+		line.Group = GroupNotStarted
+	}
+	return line, true
+}
