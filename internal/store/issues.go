@@ -178,15 +178,6 @@ func (tx *Tx) SetNumbering(n Numbering) error {
 	return tx.exec(`UPDATE project SET prefix = $1, last_number = $2`, n.Prefix, n.Last)
 }
 
-// Imported returns the identifier of the issue that a source's row became, or "".
-func (tx *Tx) Imported(sourceKey string) (identifier string, err error) {
-	err = tx.row(`SELECT identifier FROM imports JOIN issues ON issues.id = imports.issue WHERE source_key = $1`, sourceKey).Scan(&identifier)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", nil
-	}
-	return identifier, err
-}
-
 // MarkImported records which issue a source's row became.
 func (tx *Tx) MarkImported(sourceKey string, issue int64) error {
 	return tx.exec(`INSERT INTO imports (source_key, issue) VALUES ($1, $2)`, sourceKey, issue)
