@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -13,6 +16,9 @@ func reportRow(ctx context.Context, s *suite) ([]result, error) {
 	err := s.inScratch(ctx, smallRepository, func(ctx context.Context, place *scratch) error {
 		p, issues, err := fillReview(ctx, s.podium, place)
 		if err != nil {
+			return err
+		}
+		if err := requireFullReport(ctx, p, issues); err != nil {
 			return err
 		}
 		for range s.runs {
@@ -55,6 +61,21 @@ func fillReview(ctx context.Context, tool podium, place *scratch) (*podiumProjec
 		return nil, nil, err
 	}
 	return p, issues, flushDisk(ctx)
+}
+
+// requireFullReport keeps a report that leaves issues out from passing as a fast one.
+func requireFullReport(ctx context.Context, p *podiumProject, issues []podiumIssue) error {
+	printed, err := output(p.command(ctx, "report"))
+	if err != nil {
+		return err
+	}
+	words := strings.Fields(string(printed))
+	for _, issue := range issues {
+		if !slices.Contains(words, issue.Identifier) {
+			return fmt.Errorf("the report leaves out %s", issue.Identifier)
+		}
+	}
+	return nil
 }
 
 func diffEach(ctx context.Context, place *scratch, issues []podiumIssue) (time.Duration, error) {
