@@ -10,24 +10,6 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-var (
-	checkbox = pattern(`^\[([ xX/~-]?)\](?:\s+|$)`)
-	// fieldLine matches "Blocked by: 3", with or without bold type.
-	fieldLine    = pattern(`^[*_]{0,2}(\pL[\pL _-]{0,20}?)[*_]{0,2}:[*_]{0,2}\s+(.*)$`)
-	blockersLine = pattern(`(?i)^(?:blocked by|depends on)\s+(#?[\w-]*\d.*?)\.?$`)
-	blockersNote = pattern(`(?i)\s*\((?:blocked[ -]by|depends[ -]on)(?::\s*|\s+)([^()]+)\)$`)
-	// leadingKey matches the T1 of "T1: Title" and "[T1] Title", and the 1 of "1. Title".
-	leadingKey = pattern(`^(?:\[([\w#.-]*\d)\]|([\w#.-]*\d)[:.)])\s`)
-)
-
-// section is a heading and the blocks up to the next one. The first has no heading.
-type section struct {
-	heading block
-	level   int
-	title   string
-	blocks  []block
-}
-
 func (b *Backlog) readMarkdown(source string) error {
 	o, err := parseOutline(source)
 	if err != nil {
@@ -49,128 +31,6 @@ func (b *Backlog) readMarkdown(source string) error {
 		return invalid("the Markdown has no issues; write each as a list item (- [ ] Title) or a heading (## Title)")
 	}
 	return err
-}
-
-// sectionsOf cuts a document at its headings. Its title is no section, since it names no issue.
-func sectionsOf(o *outline) []*section {
-	sections := []*section{{}}
-	titles := 0
-	for _, b := range o.top() {
-		heading, ok := b.Node.(*ast.Heading)
-		if !ok {
-			last := sections[len(sections)-1]
-			last.blocks = append(last.blocks, b)
-			continue
-		}
-		if heading.Level == 1 {
-			titles++
-		}
-		sections = append(sections, &section{heading: b, level: heading.Level, title: strings.Join(o.textOf(heading), " ")})
-	}
-	if titles == 1 && sections[1].level == 1 && sections[1].status() == "" && !checkbox().MatchString(sections[1].title) {
-		sections[1].level, sections[1].blocks = 0, append(sections[0].blocks, sections[1].blocks...)
-		return sections[1:]
-	}
-	return sections
-}
-
-// status returns the heading's text if it is a column of a board, such as Done.
-func (s *section) status() string {
-	if name, _, _ := strings.Cut(s.title, " ("); stateNamed(name) != "" {
-		// These are as often an area of work as a stage of it.
-		if !slices.Contains([]string{"testing", "qa", "landing", "merging", "review", "retry"}, squeeze(name)) && (s.level != 1 || squeeze(name) != "backlog") {
-			return name
-		}
-	}
-	return ""
-}
-
-// describes reports whether the heading is a usual part of an issue's description.
-func (s *section) describes() bool {
-	switch squeeze(s.title) {
-	case "description", "details", "context", "background", "goal", "summary", "notes", "acceptancecriteria", "donewhen", "definitionofdone",
-		"requirements", "steps", "stepstoreproduce", "expected", "expectedbehavior", "expectedbehaviour", "actual", "actualbehavior", "actualbehaviour":
-		return true
-	default:
-		return false
-	}
-}
-
-// chooseReading tells headings that group a list of issues from headings that
-// are issues, whose lists belong to their descriptions.
-func chooseReading(o *outline, sections []*section) (Format, error) {
-	var lists, ticks, marked, described bool
-	var listFirst, proseOnly, proseThenList int
-	for i, s := range sections {
-		at := slices.IndexFunc(s.blocks, func(b block) bool { return b.Kind() == ast.KindList })
-		lists = lists || at >= 0
-		ticks = ticks || slices.ContainsFunc(s.blocks, func(b block) bool { return hasCheckbox(o, b) })
-		marked = marked || checkbox().MatchString(s.title) || i > 0 && len(s.blocks) > 0 && opensWithField(o, s.blocks[0])
-		switch {
-		case s.describes() && i > 1 && s.level > sections[i-1].level && sections[i-1].status() == "":
-			described = true
-		case s.level == 0 || s.status() != "" || s.describes() || len(s.blocks) == 0:
-		case at == 0:
-			listFirst++
-		case at < 0:
-			proseOnly++
-		default:
-			proseThenList++
-		}
-	}
-	switch {
-	case !lists, marked, described && listFirst == 0:
-		return MarkdownHeadings, nil
-	case proseOnly+proseThenList == 0, ticks && listFirst > 0:
-		return MarkdownList, nil
-	case !ticks && listFirst == 0 && proseOnly > 0:
-		return MarkdownHeadings, nil
-	default:
-		return "", invalid("either the headings or the list items could be the issues; give --format markdown-headings or --format markdown-list")
-	}
-}
-
-func hasCheckbox(o *outline, list block) bool {
-	for item := list.FirstChild(); item != nil && list.Kind() == ast.KindList; item = item.NextSibling() {
-		if checkbox().MatchString(firstLine(o, item)) {
-			return true
-		}
-	}
-	return false
-}
-
-func opensWithField(o *outline, b block) bool {
-	node := b.Node
-	if node.Kind() == ast.KindList {
-		node = node.FirstChild().FirstChild()
-	}
-	if node == nil || !isProse(node) || node.Lines().Len() == 0 {
-		return false
-	}
-	f, _ := fieldIn(o.textOf(node)[0])
-	return f != fieldUnread
-}
-
-// firstLine returns the line that a list item opens with, or "" if it opens with no text.
-func firstLine(o *outline, item ast.Node) string {
-	if first := item.FirstChild(); first != nil && (isProse(first) || first.Kind() == ast.KindHeading) && first.Lines().Len() > 0 {
-		return o.textOf(first)[0]
-	}
-	return ""
-}
-
-// fieldIn reads a line such as "Priority: high".
-func fieldIn(line string) (field, string) {
-	if parts := blockersLine().FindStringSubmatch(line); parts != nil {
-		return fieldBlockedBy, parts[1]
-	}
-	if parts := fieldLine().FindStringSubmatch(line); parts != nil {
-		switch f := usualHeaders()[squeeze(parts[1])].field; f {
-		case fieldKey, fieldStatus, fieldPriority, fieldLabels, fieldAssignee, fieldType, fieldParent, fieldBlockedBy, fieldBlocks, fieldCreated:
-			return f, parts[2]
-		}
-	}
-	return fieldUnread, ""
 }
 
 type markdownReader struct {
@@ -202,7 +62,10 @@ func (m *markdownReader) readLists(sections []*section) error {
 		if open = append(open, here); s.level > 0 && s.status() == "" {
 			groups++
 		}
-		for _, b := range s.blocks {
+		for i, b := range s.blocks {
+			if i > 0 && s.blocks[i-1].Kind() == ast.KindList && strings.HasPrefix(m.lines[b.first], " ") {
+				m.backlog.note("line %d is not part of the item above it; to make it so, indent it as far as that item's title", b.first+1)
+			}
 			if b.Kind() != ast.KindList {
 				continue
 			}
@@ -300,54 +163,14 @@ func (m *markdownReader) readHeadings(sections []*section) error {
 
 // add makes a row of an item or heading, and returns the setting for those nested in it.
 func (m *markdownReader) add(at block, title string, body *issueText, where setting) (setting, error) {
-	e, status := &body.entry, where.status
-	if box := checkbox().FindStringSubmatch(title); box != nil {
-		title = title[len(box[0]):]
-		switch box[1] {
-		case "x", "X":
-			status = "done"
-			e.set(fieldCompleted, "yes")
-		case "-", "~":
-			status = "cancelled"
-			e.set(fieldCancelled, "yes")
-		case "/":
-			status = "in progress"
-		default:
-			// An empty box is open whatever its parent is, but under a Done heading it is in doubt.
-			if stateNamed(status).Closed() && where.parent != nil {
-				status = ""
-			} else if stateNamed(status).Closed() {
-				status = "open"
-				e.set(fieldCompleted, "yes")
-			}
-		}
-	}
-	// A title that comes with its id, as in an export, is taken as it is.
-	if e.one(fieldKey) == "" {
-		if parts := blockersNote().FindStringSubmatch(title); parts != nil {
-			title = strings.TrimSuffix(title, parts[0])
-			e.set(fieldBlockedBy, parts[1])
-		}
-		if struck, ok := strings.CutPrefix(title, "~~"); ok && strings.Index(struck, "~~") == len(struck)-2 && len(struck) > 2 {
-			if title = strings.TrimSuffix(struck, "~~"); stateNamed(status) != "done" {
-				status = "cancelled"
-			}
-		}
-		if parts := leadingKey().FindStringSubmatch(title); parts != nil {
-			e.set(fieldAlias, parts[1]+parts[2])
-		}
-	}
-	if e.one(fieldStatus) == "" {
-		e.set(fieldStatus, status)
-	}
-	e.set(fieldTitle, title)
-	e.set(fieldDescription, body.description())
-	r, err := m.backlog.add(fmt.Sprintf("line %d", at.first+1), e)
+	body.takeTitle(title, where.status, where.parent != nil)
+	body.set(fieldDescription, body.description())
+	r, err := m.backlog.add(fmt.Sprintf("line %d", at.first+1), &body.entry)
 	if err != nil {
 		return where, err
 	}
 	if where.parent != r {
 		r.under = where.parent
 	}
-	return setting{parent: r, status: e.one(fieldStatus)}, nil
+	return setting{parent: r, status: body.one(fieldStatus)}, nil
 }

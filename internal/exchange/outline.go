@@ -16,6 +16,7 @@ import (
 const (
 	maxNesting = 100
 	maxBlocks  = 10 * maxIssues
+	maxLines   = 20 * maxIssues
 )
 
 // outline is a Markdown text's block structure. Issues are cut from its source
@@ -42,35 +43,58 @@ func parseOutline(source string) (*outline, error) {
 	if matter := frontMatter().FindString(source); matter != "" {
 		source = strings.Repeat("\n", strings.Count(matter, "\n")) + source[len(matter):]
 	}
-	if err := checkSize(source); err != nil {
-		return nil, err
+	if strings.Count(source, "\n") > maxLines {
+		return nil, model.Errorf(model.CodeTooLarge, "the Markdown is past the limit of 2,000,000 lines; split it")
 	}
 	o := &outline{lines: strings.Split(source, "\n")}
-	offset := 0
-	for _, line := range o.lines {
-		o.starts = append(o.starts, offset)
-		offset += len(line) + 1
+	shown := make([]byte, 0, len(source)+1)
+	for i, line := range o.lines {
+		o.starts = append(o.starts, len(shown))
+		switch mark := strings.Trim(line, " \t"); {
+		case strings.HasPrefix(mark, ">"):
+			shown = append(shown, opaque(line)...)
+		case isEmptyBullet(mark) && line[0] != mark[0]:
+			// At an empty bullet and a blank line, the parser would end the outer list too.
+			shown = append(shown, strings.Repeat(" ", len(line))...)
+		default:
+			// Text copied from a web page has no-break spaces, before which a marker is none.
+			o.lines[i] = strings.ReplaceAll(line, "\u00a0", " ")
+			shown = append(shown, o.lines[i]...)
+		}
+		shown = append(shown, '\n')
 	}
-	o.root = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader([]byte(source)))
+	if err := checkSize(string(shown)); err != nil {
+		return nil, err
+	}
+	o.root = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(shown))
 	return o, nil
 }
 
-func checkSize(source string) error {
-	if strings.Count(source, "\n") > 4*maxBlocks {
-		return model.Errorf(model.CodeTooLarge, "the Markdown is past the limit of 4,000,000 lines; split it")
+func isEmptyBullet(line string) bool { return line == "-" || line == "*" || line == "+" }
+
+// opaque makes a quoted line plain text of the same length. What a quote holds is
+// never an issue, and at an empty bullet in one the parser ends the list around it.
+func opaque(line string) string {
+	_, quoted, _ := strings.Cut(line, ">")
+	if quoted = strings.TrimLeft(quoted, " \t"); quoted == "" || strings.HasPrefix(quoted, "-->") {
+		return line
 	}
+	return line[:len(line)-len(quoted)] + "x" + quoted[1:]
+}
+
+func checkSize(source string) error {
 	number, blocks := 0, 0
 	for line := range strings.Lines(source) {
 		number++
 		marks := line[:len(line)-len(strings.TrimLeft(line, " \t>-*+.)0123456789"))]
-		opened := strings.Count(marks, ">")
+		opened := 0
 		for word := range strings.FieldsSeq(marks) {
 			if strings.ContainsAny(word[len(word)-1:], "-*+.)") {
 				opened++
 			}
 		}
 		indent := len(marks) - len(strings.TrimLeft(marks, " \t"))
-		if opened > 0 && opened+indent/4 > maxNesting {
+		if opened+strings.Count(marks, ">") > maxNesting || opened > 0 && indent > 4*maxNesting {
 			return model.Errorf(model.CodeTooLarge, "line %d is nested past the limit of %d levels; flatten it", number, maxNesting)
 		}
 		if blocks += opened; strings.HasPrefix(line, "#") {
@@ -87,11 +111,7 @@ func checkSize(source string) error {
 func (o *outline) inside(parent block) []block {
 	var blocks []block
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
-		line, exact := slices.BinarySearch(o.starts, startOf(node))
-		if !exact {
-			line--
-		}
-		line = min(max(line, parent.first), parent.end-1)
+		line := max(min(o.lineAt(startOf(node)), parent.end-1), parent.first)
 		if last := len(blocks) - 1; last >= 0 {
 			line = max(line, blocks[last].first)
 			blocks[last].end = line
@@ -99,6 +119,11 @@ func (o *outline) inside(parent block) []block {
 		blocks = append(blocks, block{node, line, parent.end})
 	}
 	return blocks
+}
+
+func (o *outline) lineAt(offset int) int {
+	next, _ := slices.BinarySearch(o.starts, offset+1)
+	return next - 1
 }
 
 // startOf returns an offset in a node's first line.
@@ -121,10 +146,7 @@ func (o *outline) textOf(node ast.Node) []string {
 	lines := make([]string, node.Lines().Len())
 	for i := range lines {
 		segment := node.Lines().At(i)
-		number, exact := slices.BinarySearch(o.starts, segment.Start)
-		if !exact {
-			number--
-		}
+		number := o.lineAt(segment.Start)
 		line, start := o.lines[number], o.starts[number]
 		lines[i] = strings.TrimSpace(line[segment.Start-start : min(len(line), segment.Stop-start)])
 	}

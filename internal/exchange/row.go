@@ -51,12 +51,12 @@ func (e *entry) set(f field, value string) {
 
 // setText adds a value that may be a list, or a comment with its author.
 func (e *entry) setText(f field, text string) {
-	switch {
-	case f == fieldLabels:
+	switch f {
+	case fieldLabels:
 		for _, label := range splitList(text) {
 			e.set(f, label)
 		}
-	case f == fieldComments:
+	case fieldComments:
 		// Some exports have the number of comments under that header.
 		if strings.Trim(text, "0123456789 \t\n") != "" {
 			e.comments = append(e.comments, commentOf(text))

@@ -7,14 +7,16 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"podium/internal/model"
 )
 
 const (
 	// The header is looked for this far into a file.
 	headerRows  = 30
 	headerBytes = 256 << 10
-	// maxColumns is what a spreadsheet can hold.
-	maxColumns = 16384
+	// maxSeparators in a line leaves room for a description that is nothing else.
+	maxSeparators = 2 * model.MaxText
 )
 
 // position counts what has been read of a table. A cell with line breaks makes
@@ -126,7 +128,7 @@ func (b *Backlog) readTable(text string, names mapping) error {
 	// Splitting a row takes many times its size, so one that cannot be right is not tried.
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; strings.Count(line, string(h.separator)) > maxColumns+1<<20 {
+		if number++; strings.Count(line, string(h.separator)) > maxSeparators {
 			return invalid("line %d has more cells than a table can hold; check that this is the right file", number)
 		}
 	}
