@@ -77,7 +77,7 @@ func (b *Backlog) readContrabass(path string, names mapping) error {
 	if manifest.Version != "1" {
 		return invalid("manifest.json has the schema_version %s, and Podium reads version 1; check that %s is a Contrabass board", quote(string(manifest.Version)), f.dir)
 	}
-	b.format, b.prefix, b.last = Contrabass, manifest.Prefix, int64(manifest.Next)-1
+	b.format, b.prefix, b.last = Contrabass, strings.ToUpper(squeeze(manifest.Prefix)), int64(manifest.Next)-1
 	files, err := os.ReadDir(filepath.Join(f.dir, "issues"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

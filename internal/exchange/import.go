@@ -172,6 +172,9 @@ func (im *importer) name(names board.Names, own *store.Numbering) error {
 		}
 		return im.tx.SetNumbering(store.Numbering{Prefix: own.Prefix, Last: max(own.Last, numbering.Last)})
 	}
+	if im.backlog.format == Contrabass && len(fresh) > 0 {
+		im.report.Notes = append(im.report.Notes, "the issues get new identifiers; they keep their own only on an unused board, where no branch has their prefix")
+	}
 	identifiers, err := names.Take(im.tx, len(fresh))
 	for i, identifier := range identifiers {
 		fresh[i].draft.Identifier = identifier

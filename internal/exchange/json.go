@@ -52,6 +52,9 @@ func (b *Backlog) readJSON(text string, names mapping) error {
 }
 
 func jsonFault(text string, err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalid("%s cannot be the JSON %s; correct it", cmp.Or(wrong.Field, "the content"), wrong.Value)
+	}
 	end := len(text)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		end = min(end, int(syntax.Offset))
