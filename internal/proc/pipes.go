@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -111,42 +110,4 @@ func (o *output) read(buffer []byte) (n int, lingers bool) {
 func copySmall(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(to, from, make([]byte, 4<<10))
 	return err
-}
-
-// Tail is a writer that keeps the end of what it is given.
-type Tail struct {
-	limit int
-	kept  []byte
-	cut   bool
-}
-
-// NewTail returns a Tail that keeps limit bytes.
-func NewTail(limit int) *Tail { return &Tail{limit: limit} }
-
-func (t *Tail) Write(data []byte) (int, error) {
-	t.kept = append(t.kept, data...)
-	if len(t.kept) > 2*t.limit {
-		t.trim()
-	}
-	return len(data), nil
-}
-
-func (t *Tail) trim() {
-	if excess := len(t.kept) - t.limit; excess > 0 {
-		t.kept, t.cut = append(t.kept[:0], t.kept[excess:]...), true
-	}
-}
-
-// String returns what was kept as valid text, marked if the start is missing.
-func (t *Tail) String() string {
-	t.trim()
-	text := strings.ToValidUTF8(string(t.kept), "")
-	if !t.cut {
-		return text
-	}
-	// Start at a word, so that no tail of a secret slips past redaction.
-	if i := strings.IndexAny(text, " \n"); i >= 0 && i < len(text)/2 {
-		text = text[i:]
-	}
-	return "[…]" + text
 }

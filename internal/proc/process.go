@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podium/internal/agent"
+	"podium/internal/tail"
 )
 
 // Spec describes a process to start.
@@ -97,7 +98,7 @@ func (g *Group) Start(spec Spec) (*Process, error) {
 }
 
 func (p *Process) reap(stderr *output, sweep bool) {
-	complaint := NewTail(stderrKept)
+	complaint := tail.New(stderrKept)
 	var reading sync.WaitGroup
 	if stderr != nil {
 		reading.Go(func() { _ = copySmall(complaint, stderr) })

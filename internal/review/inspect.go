@@ -8,9 +8,9 @@ import (
 
 	"podium/internal/board"
 	"podium/internal/model"
-	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/store"
+	"podium/internal/tail"
 )
 
 // Span is the two commits between which an issue's own change lies.
@@ -78,10 +78,10 @@ func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, er
 	})
 	for i := len(runs) - 1; i >= 0 && dossier.CheckLogFile == ""; i-- {
 		if file, err := os.Open(p.LogOf(runs[i].ID, project.CheckLog)); err == nil {
-			tail := proc.NewTail(checkLogShown)
-			_, _ = io.Copy(tail, file)
+			ending := tail.New(checkLogShown)
+			_, _ = io.Copy(ending, file)
 			_ = file.Close()
-			dossier.CheckLog, dossier.CheckLogFile = tail.String(), file.Name()
+			dossier.CheckLog, dossier.CheckLogFile = ending.String(), file.Name()
 		}
 	}
 	return dossier, err

@@ -18,6 +18,7 @@ import (
 	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/sandbox"
+	"podium/internal/tail"
 	"podium/internal/workflow"
 	"podium/internal/workspace"
 )
@@ -121,15 +122,15 @@ func (f *failure) Error() string {
 // execute runs a command with its output logged. It returns a *failure, or the cause of ctx's end.
 func (b *bench) execute(ctx context.Context, what string, spec proc.Spec) error {
 	_, _ = fmt.Fprintf(b.checkLog, "==> %s\n", what)
-	tail := proc.NewTail(outputKept)
+	ending := tail.New(outputKept)
 	spec.MergeStderr = true
-	err := b.Group.Run(ctx, spec, nil, io.MultiWriter(b.checkLog, tail))
+	err := b.Group.Run(ctx, spec, nil, io.MultiWriter(b.checkLog, ending))
 	b.checkLog.endLine()
 	if _, stopped := errors.AsType[*model.Outcome](err); err == nil || stopped {
 		return err
 	}
 	_, _ = fmt.Fprintf(b.checkLog, "==> %v\n", err)
-	output := b.Project.Redactor.Redact(strings.TrimSpace(tail.String()))
+	output := b.Project.Redactor.Redact(strings.TrimSpace(ending.String()))
 	if spec.Sandbox != nil {
 		output = b.cell.Explain(output)
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"podium/internal/model"
-	"podium/internal/proc"
 	"podium/internal/store"
+	"podium/internal/tail"
 	"podium/internal/workspace"
 )
 
@@ -94,7 +94,7 @@ func (a *attempt) reviewRequest() (string, error) {
 		return "", err
 	}
 	var stat strings.Builder
-	patch := proc.NewTail(maxReviewedDiff)
+	patch := tail.New(maxReviewedDiff)
 	if err := errors.Join(a.Repo.Diff(a.git, a.work.Base, a.work.Head, true, &stat), a.Repo.Diff(a.git, a.work.Base, a.work.Head, false, patch)); err != nil {
 		return "", err
 	}

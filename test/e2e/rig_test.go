@@ -327,3 +327,10 @@ func (r *rig) leavesNoProcess() {
 		r.Errorf("processes are left: %q", left)
 	}
 }
+
+func hasConversation(id string) func(*store.Tx) (bool, error) {
+	return func(tx *store.Tx) (bool, error) {
+		issue, err := tx.Issue(id)
+		return err == nil && issue.Work.Conversation != "", err
+	}
+}

@@ -39,6 +39,7 @@ func (responsesAPI) parse(header http.Header, body []byte) (Request, error) {
 }
 
 func (responsesAPI) answer(w http.ResponseWriter, _ Request, reply Reply, id int64) {
+	reportQuota(w, reply)
 	const input = freshTokens + cacheWriteTokens + cacheReadTokens
 	startStream(w)
 	sendEvent(w, "response.output_item.done", `"item":`+responseItem(reply, id))
@@ -79,8 +80,14 @@ func (responsesAPI) refuse(w http.ResponseWriter, reply Reply) {
 		return
 	}
 	reset := strconv.FormatInt(reply.resetsAt.Unix(), 10)
-	w.Header().Set("X-Codex-Primary-Used-Percent", "100")
-	w.Header().Set("X-Codex-Primary-Window-Minutes", "300")
-	w.Header().Set("X-Codex-Primary-Reset-At", reset)
+	reportQuota(w, reply.WithQuota(1, reply.resetsAt))
 	sendJSON(w, http.StatusTooManyRequests, `{"error":{"type":"usage_limit_reached","message":"scripted limit","resets_at":`+reset+`}}`)
+}
+
+func reportQuota(w http.ResponseWriter, reply Reply) {
+	if reply.quotaUsed > 0 {
+		w.Header().Set("X-Codex-Primary-Used-Percent", fmt.Sprintf("%.0f", 100*reply.quotaUsed))
+		w.Header().Set("X-Codex-Primary-Window-Minutes", "300")
+		w.Header().Set("X-Codex-Primary-Reset-At", strconv.FormatInt(reply.resetsAt.Unix(), 10))
+	}
 }

@@ -69,6 +69,13 @@ type Reply struct {
 	arguments json.RawMessage
 	status    int
 	resetsAt  time.Time
+	quotaUsed float64
+}
+
+// WithQuota also tells Codex how full its subscription's window is, from 0 to 1.
+func (r Reply) WithQuota(used float64, resetsAt time.Time) Reply {
+	r.quotaUsed, r.resetsAt = used, resetsAt
+	return r
 }
 
 type action int

@@ -12,7 +12,19 @@ import (
 
 	"podium/internal/agent"
 	"podium/internal/model"
+	"podium/internal/tail"
 )
+
+// maxMessage is how much of the end of a command's output is kept.
+const maxMessage = 1 << 20
+
+// signOfLife is a writer that only tells of each write.
+type signOfLife func()
+
+func (tell signOfLife) Write(data []byte) (int, error) {
+	tell()
+	return len(data), nil
+}
 
 var errClosed = errors.New("the agent was stopped")
 
@@ -64,12 +76,12 @@ func (s *session) Turn(ctx context.Context, message string) (agent.Result, error
 		_, _ = io.WriteString(process.Stdin(), message)
 		_ = process.Stdin().Close()
 	}()
-	output := tail{limit: maxMessage, wrote: s.report.Alive}
-	if _, err := io.Copy(&output, process.Stdout()); err != nil {
+	output := tail.New(maxMessage)
+	if _, err := io.CopyBuffer(io.MultiWriter(output, signOfLife(s.report.Alive)), process.Stdout(), make([]byte, 4<<10)); err != nil {
 		return agent.Result{}, fmt.Errorf("reading the agent's output: %w", err)
 	}
 	err = process.Wait()
-	said := output.text()
+	said := strings.TrimSpace(output.String())
 	s.report.Said(said)
 
 	if err := s.interruption(ctx); err != nil {
@@ -79,7 +91,7 @@ func (s *session) Turn(ctx context.Context, message string) (agent.Result, error
 		return agent.Result{}, agent.StartFault(err)
 	}
 	if err != nil {
-		return agent.Result{}, fmt.Errorf("the agent failed: %w", err)
+		return agent.Result{}, fmt.Errorf("its command ended with %w", err)
 	}
 	return agent.Result{Message: said}, nil
 }
