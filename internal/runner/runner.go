@@ -9,9 +9,9 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"podium/internal/model"
@@ -224,6 +224,6 @@ const maxDetail = 4 << 10
 // diskFull also reads messages, since git, SQLite and shells report it only so.
 func diskFull(err error) bool {
 	text := strings.ToLower(err.Error())
-	return errors.Is(err, syscall.ENOSPC) || strings.Contains(text, "no space left on device") ||
-		strings.Contains(text, "disk is full") || strings.Contains(text, "disk quota exceeded")
+	return slices.ContainsFunc([]string{"no space left on device", "out of diskspace", "disk is full", "disk quota exceeded"},
+		func(words string) bool { return strings.Contains(text, words) })
 }

@@ -63,6 +63,12 @@ func (r *Runner) Work(ctx context.Context, job *Job) {
 		outcome = outcomeOf(a.manage(ctx), model.CauseIssue, model.AgentFailed)
 	}
 	outcome = a.wrapUp(outcome)
+	if outcome.Ending == model.Faulted && outcome.Fault.Cause == model.CauseIssue {
+		// Few programs say so plainly when they fail for want of disk.
+		if short := r.Project.Shortage(job.Workflow); short != nil && short.Cause == model.CauseDisk {
+			outcome.Fault.Cause = model.CauseDisk
+		}
+	}
 	a.leave()
 	r.finish(job, ending{outcome: outcome, store: a.storeLast, agentless: !a.agentRan})
 }

@@ -69,18 +69,20 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Not under mu: the session holds its own lock while it calls record.
+	conversation := session.Conversation()
 	w.mu.Lock()
-	w.session, w.Resumed, w.conversation = session, launch.Resume != "", session.Conversation()
+	w.session, w.Resumed, w.conversation = session, launch.Resume != "", conversation
 	w.mu.Unlock()
 	w.post(model.EventSpawned, model.Payload{Provider: config.Provider})
 	return w, nil
 }
 
 // Conversation is the id to resume from, if the agent keeps one.
-func (w *Worker) Conversation() string { return w.session.Conversation() }
+func (w *Worker) Conversation() string { return w.conversation }
 
 // Remembers reports whether the agent carries one turn over to the next.
-func (w *Worker) Remembers() bool { return w.session.Conversation() != "" }
+func (w *Worker) Remembers() bool { return w.conversation != "" }
 
 // Stop ends the agent and all that it started.
 func (w *Worker) Stop() { w.session.Close() }

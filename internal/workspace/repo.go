@@ -234,3 +234,18 @@ func HasWorkOf(ctx context.Context, host *proc.Host, dir, projectID string) bool
 	refs, _ := hostGit(host, dir).run(ctx, "for-each-ref", "--count=1", namespaceOf(projectID))
 	return refs != ""
 }
+
+// Init makes a folder a repository on main, with its files in one commit.
+func Init(ctx context.Context, host *proc.Host, dir, message string) error {
+	if _, err := hostGit(host, dir).run(ctx, "init", "-q", "-b", "main"); err != nil {
+		return model.Errorf(model.CodeRepository, "cannot make a repository, which takes git 2.38 or later: %v", err)
+	}
+	repo, err := OpenRepo(ctx, host, dir, "")
+	if err == nil {
+		_, err = repo.run(ctx, "add", "--all", "--force")
+	}
+	if err == nil {
+		_, err = repo.run(ctx, "commit", "-q", "--no-gpg-sign", "-m", message)
+	}
+	return err
+}

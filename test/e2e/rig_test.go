@@ -24,7 +24,7 @@ import (
 )
 
 // patience bounds every wait. A test that passes never comes near it.
-const patience = 2 * time.Minute
+const patience = 100 * time.Second
 
 // baseEnv is all that a test's processes get: nothing of this machine's own home or logins.
 func baseEnv(root string) []string {

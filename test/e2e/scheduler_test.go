@@ -162,7 +162,7 @@ func TestEachMisbehavingAgentEndsInAClearState(t *testing.T) {
 	r.configure("agent: {kind: codex, command: bash " + r.root + "/agent.sh, max_attempts: 1, timeout_ms: 12000}\ncodex: {read_timeout_ms: 1500, stall_timeout_ms: 4000}")
 	cases := [][3]string{
 		{"healthy", "review", ""}, {"long", "review", ""}, {"stays", "review", ""}, {"hasty", "review", ""},
-		{"handshake", "parked:setup_failed", "did not start"}, {"silent", "parked:agent_failed", "silent for 4s (codex.stall_timeout_ms)"},
+		{"handshake", "parked:agent_failed", "did not start"}, {"silent", "parked:agent_failed", "silent for 4s (codex.stall_timeout_ms)"},
 		{"busy", "parked:budget", "agent.timeout_ms"}, {"exits", "parked:agent_failed", ""}, {"failed", "parked:agent_failed", ""},
 	}
 	for _, c := range cases {
