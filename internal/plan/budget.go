@@ -47,6 +47,8 @@ type DayBudget struct {
 	Spent  model.Spend
 	// RoomAt is when an exhausted budget has room for a run again.
 	RoomAt time.Time
+	// easesAt is when the oldest spend stops counting.
+	easesAt time.Time
 }
 
 // Day adds up a snapshot's spend.
@@ -58,6 +60,7 @@ func Day(snapshot *model.Snapshot, wf *workflow.Workflow, now time.Time) DayBudg
 		recent = recent[1:]
 	}
 	for _, minute := range recent {
+		day.easesAt = cmp.Or(day.easesAt, expiry(minute))
 		day.Spent.Tokens += minute.Tokens
 		day.Spent.USD += minute.USD
 	}

@@ -217,7 +217,7 @@ func (p *planner) shortfall(issue *model.Issue) (Wait, bool) {
 		}
 	}
 	if !p.day.covers(p.running + 1) {
-		return Wait{Kind: ForRemainder}, true
+		return Wait{Kind: ForRemainder, Until: p.day.easesAt}, true
 	}
 	return Wait{}, false
 }

@@ -182,7 +182,9 @@ func TestTenAgentsDoNotEachSpendTheDaysRemainder(t *testing.T) {
 }
 
 func held(cause model.Cause, trials int) func(model.Controls) bool {
-	return func(c model.Controls) bool { return len(c.Holds) == 1 && c.Holds[0].Cause == cause && c.Holds[0].Trials >= trials }
+	return func(c model.Controls) bool {
+		return len(c.Holds) == 1 && c.Holds[0].Cause == cause && c.Holds[0].Trials >= trials
+	}
 }
 
 var writeOneFile = scripted.Steps(scripted.Shell(`touch "$PODIUM_ISSUE_IDENTIFIER"`))

@@ -109,7 +109,10 @@ func (r *rig) expect(code int, cmd *exec.Cmd) string {
 	return strings.TrimSpace(stdout.String())
 }
 
-func (r *rig) sh(script string) string { r.Helper(); return r.expect(0, r.command("sh", "-ec", script)) }
+func (r *rig) sh(script string) string {
+	r.Helper()
+	return r.expect(0, r.command("sh", "-ec", script))
+}
 
 func (r *rig) podium(args ...string) string { r.Helper(); return r.exits(0, args...) }
 

@@ -119,7 +119,7 @@ func TestReloadKeepsTheLastGoodWorkflow(t *testing.T) {
 	r.contains(promptOfNext(), "Second Next")
 
 	for text, cause := range map[string]string{
-		"---\n" + r.agentSettings("") + "---\n{{ issue.titel }}":  "WORKFLOW.md:4",
+		"---\n" + r.agentSettings("") + "---\n{{ issue.titel }}": "WORKFLOW.md:4",
 		"---\nagent: {kind: command, command: gone}\n---\nThird": `"gone" was not found`,
 	} {
 		save(text)
