@@ -59,7 +59,7 @@ func RefuseCycles(from []string, lookUp func(string) (*model.Issue, error), desc
 		var visit func(name string) error
 		visit = func(name string) error {
 			if active, seen := onPath[name]; active {
-				cycle := append(path[slices.Index(path, name):], name)
+				cycle := slices.Concat(path[slices.Index(path, name):], []string{name})
 				for i := range cycle {
 					cycle[i] = describe(cycle[i])
 				}

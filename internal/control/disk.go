@@ -40,27 +40,27 @@ func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Log
 		return nil, err
 	}
 	folders := []Folder{}
-	// visit lists a folder if it exists. clear removes it, unless it finds a reason not to.
-	visit := func(folder Folder, clear func() (kept string, err error)) {
+	// visit lists a folder if it exists. discard removes it, unless it finds a reason not to.
+	visit := func(folder Folder, discard func() (kept string, err error)) {
 		if _, statErr := os.Stat(folder.Path); statErr != nil {
 			return
 		}
 		if folder.Bytes = workspace.Size(folder.Path); folder.Kept == "" {
-			var clearErr error
-			if folder.Kept, clearErr = clear(); clearErr != nil {
-				folder.Kept, err = clearErr.Error(), errors.Join(err, clearErr)
+			var discardErr error
+			if folder.Kept, discardErr = discard(); discardErr != nil {
+				folder.Kept, err = discardErr.Error(), errors.Join(err, discardErr)
 			}
 		}
 		if folder.Bytes > 0 || folder.Kind == "workspace" {
 			folders = append(folders, folder)
 		}
 	}
-	simply := func(clear func() error) func() (string, error) {
+	simply := func(discard func() error) func() (string, error) {
 		return func() (string, error) {
 			if !remove {
 				return "", nil
 			}
-			return "", clear()
+			return "", discard()
 		}
 	}
 	for _, issue := range issues {

@@ -176,7 +176,7 @@ func TestNothingGoesAheadOfItsBlockers(t *testing.T) {
 }
 
 func TestSlotsGoByPriorityThenAge(t *testing.T) {
-	property(t, func(t *rapid.T, in Input, next Plan) {
+	property(t, func(t *rapid.T, _ Input, next Plan) {
 		rank := func(issue *model.Issue) int64 {
 			if issue.Priority == nil {
 				return math.MaxInt32 + issue.ID

@@ -116,7 +116,7 @@ func buildRuleset(policy *Policy) (int, error) {
 func allow(ruleset int, path string, access uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil //nolint:nilerr // what cannot be reached needs no grant
+		return nil // What cannot be reached needs no grant.
 	}
 	defer func() { _ = unix.Close(fd) }()
 	var stat unix.Stat_t

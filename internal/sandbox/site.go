@@ -58,8 +58,8 @@ func Survey(places Places, workspaceRoot string) *Site {
 		if _, err := os.Stat(dir); err != nil {
 			continue
 		}
-		if real := resolved(dir); real == dir || !covered(real, systemDirs) {
-			s.system = append(s.system, proc.Around(real, hidden)...)
+		if actual := resolved(dir); actual == dir || !covered(actual, systemDirs) {
+			s.system = append(s.system, proc.Around(actual, hidden)...)
 		}
 	}
 	// It often links out of /etc.
@@ -105,8 +105,8 @@ func rootSecrets() []string {
 
 // resolved follows links as far as the path exists.
 func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if actual, err := filepath.EvalSymlinks(path); err == nil {
+		return actual
 	}
 	if parent := filepath.Dir(path); parent != path {
 		return filepath.Join(resolved(parent), filepath.Base(path))
@@ -135,8 +135,8 @@ func (s *Site) Verify(ctx context.Context, host *proc.Host, wf *workflow.Workflo
 	state := resolved(s.UserState)
 	for key, grants := range map[string][]string{"sandbox.readable": wf.Sandbox.Readable, "sandbox.writable": wf.Sandbox.Writable} {
 		for _, grant := range grants {
-			real := resolved(grant)
-			if proc.Within(state, real) || proc.Within(real, state) || s.Host.Home != "" && proc.Within(resolved(s.Host.Home), real) {
+			actual := resolved(grant)
+			if proc.Within(state, actual) || proc.Within(actual, state) || s.Host.Home != "" && proc.Within(resolved(s.Host.Home), actual) {
 				return &model.Error{Code: model.CodeSandbox, Path: key, Message: fmt.Sprintf(
 					"%s: %s would give agents your home folder or Podium's state (%s); name the folders that they need instead", key, grant, s.UserState)}
 			}

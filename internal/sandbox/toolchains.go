@@ -43,7 +43,7 @@ func (s *Site) findToolchains() {
 			continue
 		}
 		// The big system folders link only into the system.
-		if real := resolved(dir); real == "/usr/bin" || real == "/usr/sbin" {
+		if actual := resolved(dir); actual == "/usr/bin" || actual == "/usr/sbin" {
 			continue
 		}
 		s.addToolchain(s.rootOfBin(dir))
@@ -87,31 +87,31 @@ func (s *Site) addToolchain(root string) {
 }
 
 func (s *Site) grantsFor(root string) []string {
-	real := resolved(root)
-	if _, err := os.Stat(real); err != nil || covered(real, s.system) || proc.Within(real, resolved(s.UserState)) {
+	actual := resolved(root)
+	if _, err := os.Stat(actual); err != nil || covered(actual, s.system) || proc.Within(actual, resolved(s.UserState)) {
 		return nil
 	}
-	if s.holdsPrivate(real) {
+	if s.holdsPrivate(actual) {
 		// Such as the home itself on PATH: only its programs, then.
-		entries, _ := os.ReadDir(real)
+		entries, _ := os.ReadDir(actual)
 		var programs []string
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !strings.HasPrefix(entry.Name(), ".") {
-				programs = append(programs, filepath.Join(real, entry.Name()))
+				programs = append(programs, filepath.Join(actual, entry.Name()))
 			}
 		}
 		return programs
 	}
 	var credentials []string
-	if filepath.Base(real) != "node_modules" && filepath.Base(real) != "certs" {
+	if filepath.Base(actual) != "node_modules" && filepath.Base(actual) != "certs" {
 		for _, pattern := range credentialPatterns {
-			matches, _ := fs.Glob(os.DirFS(real), pattern)
+			matches, _ := fs.Glob(os.DirFS(actual), pattern)
 			for _, match := range matches {
-				credentials = append(credentials, filepath.Join(real, match))
+				credentials = append(credentials, filepath.Join(actual, match))
 			}
 		}
 	}
-	return proc.Around(real, credentials)
+	return proc.Around(actual, credentials)
 }
 
 func (s *Site) holdsPrivate(dir string) bool {
@@ -139,14 +139,14 @@ func (s *Site) rootOfBin(dir string) string {
 
 // rootOfProgram returns the installation that a program belongs to, or its file alone.
 func (s *Site) rootOfProgram(program string) string {
-	real := resolved(program)
-	if info, err := os.Stat(real); err != nil || !info.Mode().IsRegular() {
+	actual := resolved(program)
+	if info, err := os.Stat(actual); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	if root := s.rootOfBin(filepath.Dir(real)); root != filepath.Dir(real) {
+	if root := s.rootOfBin(filepath.Dir(actual)); root != filepath.Dir(actual) {
 		return root
 	}
-	return real
+	return actual
 }
 
 func (s *Site) programGrants(program string) []string {

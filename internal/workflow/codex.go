@@ -43,7 +43,7 @@ func readSandboxPolicy(v value) json.RawMessage {
 	if v.node.kind != mapNode {
 		return v.marshal(map[string]string{"type": readType(v)})
 	}
-	typeKey, _ := v.node.find("type")
+	typeKey := v.node.find("type")
 	policyType := readType(v.child(typeKey))
 	if policyType == "" {
 		v.fail("needs a type, such as %s", policyWorkspaceWrite)

@@ -42,7 +42,7 @@ func (v value) section() *section {
 
 func (s *section) get(key string) value {
 	s.known = append(s.known, key)
-	e, _ := s.node.find(key)
+	e := s.node.find(key)
 	e.key = key
 	return s.child(e)
 }

@@ -53,13 +53,13 @@ type entry struct {
 	value *node
 }
 
-func (n *node) find(key string) (entry, bool) {
+func (n *node) find(key string) entry {
 	if n != nil {
 		if i := slices.IndexFunc(n.entries, func(e entry) bool { return e.key == key }); i >= 0 {
-			return n.entries[i], true
+			return n.entries[i]
 		}
 	}
-	return entry{}, false
+	return entry{}
 }
 
 // parseFrontMatter returns the settings' map, or nil if there are none.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -82,7 +83,7 @@ func stillHeld(conn *net.TCPConn) (held bool) {
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
-			held = err == syscall.EAGAIN //nolint:errorlint // a bare errno
+			held = errors.Is(err, syscall.EAGAIN)
 		})
 	}
 	return held

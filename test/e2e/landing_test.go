@@ -19,7 +19,7 @@ func TestKillDuringALandingNeitherLosesNorDoublesIt(t *testing.T) {
 	// The scheduler is killed while the checks run, or just after git has moved the base.
 	for _, moment := range []string{"checks", "merge"} {
 		t.Run(moment, func(t *testing.T) {
-			r, g := scriptedRig(t, "", "", func(*gate) string { return `touch "$PODIUM_ISSUE_IDENTIFIER"` })
+			r, g := scriptedRig(t, "", func(*gate) string { return `touch "$PODIUM_ISSUE_IDENTIFIER"` })
 			first, second := r.create("one"), r.create("two")
 			r.podium("start", "--until-empty")
 			r.write("README.md", "An uncommitted edit.\n")
@@ -52,7 +52,7 @@ func TestKillDuringALandingNeitherLosesNorDoublesIt(t *testing.T) {
 }
 
 func TestLandingFollowsAMovingBaseAndAWithdrawnApproval(t *testing.T) {
-	r, g := scriptedRig(t, "", "", func(*gate) string { return `touch "$PODIUM_ISSUE_IDENTIFIER"` })
+	r, g := scriptedRig(t, "", func(*gate) string { return `touch "$PODIUM_ISSUE_IDENTIFIER"` })
 	kept, withdrawn := r.create("one"), r.create("two")
 	r.podium("start", "--until-empty")
 	r.configure(r.agentSettings("") + "checks: ['" + g.script("$(echo $(ls -d POD-* new 2>/dev/null) | tr -d \" \")") + "']")
@@ -221,7 +221,7 @@ func (r *rig) checkHistory(approved map[string]string) {
 }
 
 func TestReviewStepsThroughInATerminal(t *testing.T) {
-	r, _ := scriptedRig(t, "", "", func(*gate) string { return `echo "$PODIUM_ISSUE_TITLE" >"$PODIUM_ISSUE_IDENTIFIER"` })
+	r, _ := scriptedRig(t, "", func(*gate) string { return `echo "$PODIUM_ISSUE_TITLE" >"$PODIUM_ISSUE_IDENTIFIER"` })
 	if _, err := exec.LookPath("tmux"); err != nil {
 		t.Skip("tmux is not installed")
 	}

@@ -20,13 +20,13 @@ import (
 )
 
 // scriptedRig has a command agent that runs a bash script, kept outside the repository.
-func scriptedRig(t *testing.T, agentSettings, settings string, script func(*gate) string) (*rig, *gate) {
+func scriptedRig(t *testing.T, agentSettings string, script func(*gate) string) (*rig, *gate) {
 	t.Helper()
 	t.Parallel()
 	r := newRig(t, "")
 	g := r.newGate()
 	r.write(filepath.Join(r.root, "agent.sh"), script(g))
-	r.configure(r.agentSettings(agentSettings) + settings)
+	r.configure(r.agentSettings(agentSettings))
 	r.sh("git add -A && git commit -qm Workflow")
 	return r, g
 }
@@ -41,7 +41,7 @@ func waitsAtGate(g *gate) string {
 }
 
 func TestSecondSchedulerIsRefusedAndNamesTheFirst(t *testing.T) {
-	r, g := scriptedRig(t, "", "", waitsAtGate)
+	r, g := scriptedRig(t, "", waitsAtGate)
 	id := r.create("slow")
 	first := r.start()
 	r.arrives(g)
@@ -63,7 +63,7 @@ func TestSecondSchedulerIsRefusedAndNamesTheFirst(t *testing.T) {
 }
 
 func TestPauseCancelSteerAndRetry(t *testing.T) {
-	r, g := scriptedRig(t, "", "", waitsAtGate)
+	r, g := scriptedRig(t, "", waitsAtGate)
 	r.podium("pause")
 	id := r.create("slow")
 	scheduler := r.start()
@@ -90,7 +90,7 @@ func TestPauseCancelSteerAndRetry(t *testing.T) {
 }
 
 func TestUntilStopsAtItsTime(t *testing.T) {
-	r, g := scriptedRig(t, "", "", waitsAtGate)
+	r, g := scriptedRig(t, "", waitsAtGate)
 	id := r.create("slow")
 	scheduler := r.start("--until", "3s")
 	working := r.arrives(g)
@@ -100,7 +100,7 @@ func TestUntilStopsAtItsTime(t *testing.T) {
 }
 
 func TestReloadKeepsTheLastGoodWorkflow(t *testing.T) {
-	r, _ := scriptedRig(t, "", "", func(*gate) string { return "cat >prompt" })
+	r, _ := scriptedRig(t, "", func(*gate) string { return "cat >prompt" })
 	save := func(text string) { // as editors do, by rename
 		r.write("WORKFLOW.md.swp", text)
 		r.must(os.Rename(filepath.Join(r.repo, "WORKFLOW.md.swp"), filepath.Join(r.repo, "WORKFLOW.md")))
@@ -158,7 +158,7 @@ done`
 }
 
 func TestEachMisbehavingAgentEndsInAClearState(t *testing.T) {
-	r, _ := scriptedRig(t, "", "", fakeCodex)
+	r, _ := scriptedRig(t, "", fakeCodex)
 	r.configure("agent: {kind: codex, command: bash " + r.root + "/agent.sh, max_attempts: 1, timeout_ms: 12000}\ncodex: {read_timeout_ms: 1500, stall_timeout_ms: 4000}")
 	cases := [][3]string{
 		{"healthy", "review", ""}, {"long", "review", ""}, {"stays", "review", ""}, {"hasty", "review", ""},
@@ -180,7 +180,7 @@ func TestEachMisbehavingAgentEndsInAClearState(t *testing.T) {
 }
 
 func TestRunPastItsMemoryIsStoppedWithItsWorkSaved(t *testing.T) {
-	r, _ := scriptedRig(t, "max_memory: 60MiB, max_attempts: 1", "", func(*gate) string {
+	r, _ := scriptedRig(t, "max_memory: 60MiB, max_attempts: 1", func(*gate) string {
 		return `touch saved; [ "$PODIUM_ISSUE_TITLE" = quick ] || setsid -w sh -c '{ head -c 120000000 /dev/zero; sleep 600; } | tail'`
 	})
 	hungry, modest := r.create("hungry"), r.create("quick")
@@ -193,7 +193,7 @@ func TestRunPastItsMemoryIsStoppedWithItsWorkSaved(t *testing.T) {
 }
 
 func TestLikeSetupFailuresHoldDispatchUntilATrialSucceeds(t *testing.T) {
-	r, _ := scriptedRig(t, "max_concurrent_agents: 3, retry_base_delay_ms: 100", "", waitsAtGate)
+	r, _ := scriptedRig(t, "max_concurrent_agents: 3, retry_base_delay_ms: 100", waitsAtGate)
 	registry := filepath.Join(r.root, "registry")
 	r.write(filepath.Join(registry, "status"), "down")
 	r.configure(r.agentSettings("max_concurrent_agents: 3, retry_base_delay_ms: 100") +
@@ -210,7 +210,7 @@ func TestLikeSetupFailuresHoldDispatchUntilATrialSucceeds(t *testing.T) {
 }
 
 func TestIssuesThatFailByTheirOwnFaultHoldNobody(t *testing.T) {
-	r, _ := scriptedRig(t, "max_concurrent_agents: 1, max_attempts: 1", "", func(*gate) string {
+	r, _ := scriptedRig(t, "max_concurrent_agents: 1, max_attempts: 1", func(*gate) string {
 		return `case $PODIUM_ISSUE_TITLE in crash) exit 1 ;; quick) touch done ;; esac`
 	})
 	for range 4 {
@@ -227,7 +227,7 @@ func TestIssuesThatFailByTheirOwnFaultHoldNobody(t *testing.T) {
 }
 
 func TestAgentThatGoesMissingCostsNoAttempt(t *testing.T) {
-	r, _ := scriptedRig(t, "", "", waitsAtGate)
+	r, _ := scriptedRig(t, "", waitsAtGate)
 	program := filepath.Join(r.root, "tools", "agent")
 	r.write(program, "#!/bin/sh\ntouch done\n")
 	r.configure("agent: {kind: command, command: " + program + ", max_attempts: 1, retry_base_delay_ms: 100}")
@@ -242,7 +242,7 @@ func TestAgentThatGoesMissingCostsNoAttempt(t *testing.T) {
 }
 
 func TestFullDiskHoldsDispatchAndLosesNothing(t *testing.T) {
-	r, g := scriptedRig(t, "retry_base_delay_ms: 100, max_attempts: 1", "", func(g *gate) string {
+	r, g := scriptedRig(t, "retry_base_delay_ms: 100, max_attempts: 1", func(g *gate) string {
 		return `echo work >>"$PODIUM_ISSUE_IDENTIFIER"; [ "$PODIUM_ISSUE_TITLE" = quick ] || [ -s more ] || { ` + g.script("working") + `; head -c 100000 /dev/urandom >more; }`
 	})
 	disk := filepath.Join(r.home, ".local")
@@ -274,7 +274,7 @@ func TestFullDiskHoldsDispatchAndLosesNothing(t *testing.T) {
 }
 
 func TestNotificationsArriveOnceThroughAFlakyWebhook(t *testing.T) {
-	r, _ := scriptedRig(t, "", "", func(*gate) string { return `[ "$PODIUM_ISSUE_IDENTIFIER" = POD-2 ] || touch done` })
+	r, _ := scriptedRig(t, "", func(*gate) string { return `[ "$PODIUM_ISSUE_IDENTIFIER" = POD-2 ] || touch done` })
 	type notice struct {
 		Event, Identifier, Text, Content string
 	}

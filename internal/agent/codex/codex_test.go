@@ -21,15 +21,15 @@ const (
 )
 
 // answer waits for a request of the given method, and gives it a result.
-func answer(p *agenttest.Peer, method, result string) (params string) {
+func answer(p *agenttest.Peer, method, result string) {
 	for {
 		var request incoming
 		if !p.Receive(&request) {
-			return ""
+			return
 		}
 		if request.Method == method || method == "thread/start" && request.Method == "thread/resume" {
 			p.Say(fmt.Sprintf(`{"id":%s,"result":%s}`, request.ID, result))
-			return string(request.Params)
+			return
 		}
 	}
 }
