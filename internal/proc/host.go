@@ -81,11 +81,12 @@ func (g *Group) nextTag() tag {
 	return g.tag | tag(g.processes.Add(1)%(1<<processBits))
 }
 
-// Close ends what Spec.Linger left running.
-func (g *Group) Close() {
-	if g.lingering.Load() {
+// Close ends what Spec.Linger left running, and reports whether anything was started that way.
+func (g *Group) Close() (lingered bool) {
+	if lingered = g.lingering.Swap(false); lingered {
 		end(func(p tagged) bool { return p.tag.group() == g.tag })
 	}
+	return lingered
 }
 
 // Footprint is the memory in use by each group of a host, at one moment.

@@ -49,8 +49,11 @@ func (a *attempt) turn(ctx context.Context, feedback string) error {
 	a.Run.Result = result.Message
 	a.work.Finished, a.work.Setback = true, ""
 	a.work.Summary = model.Clip(a.Project.Redactor.Redact(strings.TrimSpace(result.Message)), maxSummary)
-	// What the turn left running would go on changing the files under the checks.
-	a.agent.endCommands()
+	if wf := a.Workflow; wf.Lifecycle == workflow.Managed && len(wf.Checks) == 0 && wf.Review.Agent == nil {
+		a.dismissAgent() // Nothing will object, and this way one scan is the last.
+	} else {
+		a.agent.endCommands() // They would go on changing the files under the checks.
+	}
 	if err := a.checkpoint("after a turn"); err != nil {
 		return err
 	}

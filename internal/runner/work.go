@@ -184,6 +184,7 @@ func (a *attempt) update(change func(*store.Tx, *model.Issue) error) error {
 
 // wrapUp ends the run's processes, saves the files, and frees the workspace if the issue is finished with it.
 func (a *attempt) wrapUp(outcome *model.Outcome) *model.Outcome {
+	agentStayed := a.agent != nil && !a.unsaved
 	a.dismissAgent()
 	defer a.Group.Close()
 	if a.ws == nil {
@@ -197,51 +198,46 @@ func (a *attempt) wrapUp(outcome *model.Outcome) *model.Outcome {
 		// Whatever else happened, this is what the person must know.
 		return outcomeOf(fmt.Errorf("cannot save the work, which stays in %s: %w", a.ws.Path, err), model.CauseIssue, model.AgentFailed)
 	}
-	hooks := a.Workflow.Hooks
-	a.warnIf(a.hook(a.git, "after_run", hooks.AfterRun, false), "ignored")
-	finished := outcome.Ending == model.Ready || outcome.Ending == model.Moved && (a.ws.Git || outcome.State.Closed())
-	if finished {
-		a.warnIf(a.release(), "the workspace is kept")
-	} else if hooks.AfterRun != "" {
-		a.Group.Close()
-		a.warnIf(a.saveLeftovers("after_run"), "cannot save what the after_run hook changed")
+	a.warnIf(a.hook(a.git, "after_run", a.Workflow.Hooks.AfterRun, false), "ignored")
+	var err error
+	if lingered := a.Group.Close(); lingered || agentStayed {
+		err = a.saveLeftovers()
 	}
+	finished := outcome.Ending == model.Ready || outcome.Ending == model.Moved && (a.ws.Git || outcome.State.Closed())
+	if finished && err == nil {
+		err = a.release()
+	}
+	a.warnIf(err, "the workspace is kept")
 	return outcome
 }
 
 func (a *attempt) release() error {
-	hooks := a.Workflow.Hooks
-	a.Group.Close()
-	if hooks.AfterRun != "" {
-		if err := a.saveLeftovers("after_run"); err != nil {
-			return err
-		}
-	}
 	if what := a.ws.Unsaved(a.git); what != "" {
 		a.step("keeps its workspace, which holds %s: %s", what, a.ws.Path)
 		return nil
 	}
-	if hooks.BeforeRemove != "" {
-		a.warnIf(a.hook(a.git, "before_remove", hooks.BeforeRemove, false), "ignored")
+	if hook := a.Workflow.Hooks.BeforeRemove; hook != "" {
+		a.warnIf(a.hook(a.git, "before_remove", hook, false), "ignored")
 		a.Group.Close()
-		if err := a.saveLeftovers("before_remove"); err != nil {
+		if err := a.saveLeftovers(); err != nil {
 			return err
 		}
 	}
 	return a.recycle(a.git, a.work.Onto)
 }
 
-// saveLeftovers keeps what a hook changed off the branch, which must stay at the commit that was checked.
-func (a *attempt) saveLeftovers(hook string) error {
+// saveLeftovers keeps what changed after the last turn, as by a hook, off the
+// branch, which must stay at the commit that was checked.
+func (a *attempt) saveLeftovers() error {
 	if !a.ws.Git {
 		return nil
 	}
 	before := a.ws.Head()
-	commit, err := a.ws.Checkpoint(a.git, a.Issue.Identifier+": left by the "+hook+" hook")
+	commit, err := a.ws.Checkpoint(a.git, a.Issue.Identifier+": changed after the last turn")
 	if err != nil || commit == before {
 		return err
 	}
-	if err := a.setAside(commit, "left by the "+hook+" hook; not on the branch"); err != nil {
+	if err := a.setAside(commit, "changed after the last turn; not on the branch"); err != nil {
 		return err
 	}
 	return a.ws.Rewind(a.git, before)

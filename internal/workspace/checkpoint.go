@@ -57,6 +57,7 @@ func (w *Workspace) withAgentCommits(ctx context.Context) ([]string, error) {
 	added := slices.DeleteFunc(splitNUL(out), func(name string) bool { return w.isFurnishing(name) || stampOf(w.root, name) == "absent" })
 	// If git refuses one, such as a path now behind a link, the scan still finds all that is not ignored.
 	_ = w.stage(ctx, added)
+	w.origin = nil
 	if ahead, err := repo.Contains(ctx, theirs, previous); ahead || err != nil {
 		return []string{theirs}, err
 	}

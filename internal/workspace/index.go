@@ -113,18 +113,6 @@ func (w *Workspace) ownGit() git {
 	return g
 }
 
-// checkout sets the index, and every file in it, to a commit.
-func (w *Workspace) checkout(ctx context.Context, commit string) (err error) {
-	w.tree = ""
-	if _, err := w.ownGit().run(ctx, "read-tree", "--reset", "-u", commit); err != nil {
-		return err
-	}
-	if w.tree, err = w.manager.repo.Tree(commit); err != nil {
-		return err
-	}
-	return w.setHead(commit)
-}
-
 // status is how the files differ from the index. A folder ends in a slash.
 type status struct {
 	changed   []string
@@ -185,7 +173,7 @@ func (w *Workspace) stage(ctx context.Context, names []string) error {
 		return nil
 	}
 	w.tree = ""
-	_, err := w.ownGit().feed(ctx, strings.Join(names, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	_, err := w.ownGit().feed(ctx, joinNUL(names), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	return err
 }
 
@@ -201,6 +189,7 @@ func (w *Workspace) snapshot(ctx context.Context) (tree string, err error) {
 			return "", err
 		}
 	}
+	w.origin.note(changed, untracked)
 	if err := w.stage(ctx, w.stageable(changed, untracked)); err != nil {
 		return "", err
 	}
@@ -245,7 +234,7 @@ func (w *Workspace) enterNested(ctx context.Context, untracked []string) (bool, 
 	if entries.Len() == 0 {
 		return false, nil
 	}
-	w.tree = ""
+	w.tree, w.origin = "", nil
 	_, err := w.ownGit().feed(ctx, entries.String(), "update-index", "--add", "--replace", "-z", "--index-info")
 	return err == nil, err
 }

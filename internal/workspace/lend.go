@@ -43,10 +43,8 @@ func (w *Workspace) Reclaim(ctx context.Context) error {
 		}
 		w.removeEmptyParents(name)
 	}
-	if len(changed) > 0 {
-		if _, err := w.ownGit().feed(ctx, strings.Join(changed, "\x00")+"\x00", "checkout-index", "--force", "-u", "-z", "--stdin"); err != nil {
-			return err
-		}
+	if err := w.restore(ctx, changed); err != nil {
+		return err
 	}
 	if err := w.unhideIgnored(keepOld); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"podium/internal/proc"
 )
@@ -36,8 +37,10 @@ type Manager struct {
 // spare is a pooled checkout. Its commit is "" if an earlier process left it,
 // in which case nothing is assumed of its files.
 type spare struct {
-	record string
-	commit string
+	record   string
+	commit   string
+	origin   *origin
+	filledAt time.Time
 }
 
 // NewManager returns the manager of a project's workspaces.
@@ -160,15 +163,16 @@ func (m *Manager) takeSpare(root, commit, to string) (spare, bool) {
 	return spare{}, false
 }
 
-func (m *Manager) addSpare(root, record, commit string) error {
+func (m *Manager) addSpare(root string, ready spare) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	spares := m.pool(root)
 	pooled := filepath.Join(m.own(root), "pool", rand.Text()[:10])
-	if err := os.Rename(record, pooled); err != nil {
+	if err := os.Rename(ready.record, pooled); err != nil {
 		return err
 	}
-	m.pools[root] = append(spares, spare{record: pooled, commit: commit})
+	ready.record = pooled
+	m.pools[root] = append(spares, ready)
 	return nil
 }
 

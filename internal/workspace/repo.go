@@ -76,6 +76,8 @@ func saidNo(err error) bool {
 	return ok && exit.Code == 1
 }
 
+func joinNUL(names []string) string { return strings.Join(names, "\x00") + "\x00" }
+
 // splitNUL splits the output of a command that was given -z.
 func splitNUL(out string) []string {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Workspace is one issue's private folder, held by one run.
@@ -27,6 +28,10 @@ type Workspace struct {
 	tree string
 	// seen is the last scan of the files.
 	seen status
+	// origin is the last full checkout, if this process made it and it can be returned to.
+	origin *origin
+	// filledAt is when this process first checked the files out.
+	filledAt time.Time
 }
 
 // state is what must be known of a workspace after a crash. Its file is also the
@@ -153,13 +158,13 @@ func (w *Workspace) fill(ctx context.Context, commit string, pristine bool) (err
 	if err := w.manager.repo.pin(w.key, commit); err != nil {
 		return err
 	}
-	if taken.commit == "" {
+	if w.filledAt = taken.filledAt; taken.commit == "" {
 		err = w.writeOwnGit(commit)
 	}
 	if err == nil && taken.commit != commit {
 		err = w.checkout(ctx, commit)
 	} else if err == nil {
-		w.state.Head = commit
+		w.state.Head, w.origin = commit, taken.origin
 		w.tree, err = w.manager.repo.Tree(commit)
 	}
 	pristine = pristine && len(w.Keep) > 0
@@ -242,22 +247,14 @@ func (w *Workspace) recycle(ctx context.Context, commit string) error {
 	if err := errors.Join(removeIn(w.root, ".git"), w.removeStrays()); err != nil {
 		return err
 	}
-	tree, err := w.manager.repo.Tree(commit)
-	if err != nil {
-		return err
-	}
-	if w.tree != tree || len(w.seen.changed)+len(w.seen.emptied) > 0 {
-		err = w.checkout(ctx, commit)
-	} else {
-		err = w.setHead(commit)
-	}
+	err := w.reset(ctx, commit)
 	if err == nil {
 		err = os.Rename(w.Path, w.inRecord("files"))
 	}
 	if err != nil {
 		return err
 	}
-	return w.manager.addSpare(filepath.Dir(w.Path), w.record, commit)
+	return w.manager.addSpare(filepath.Dir(w.Path), spare{record: w.record, commit: commit, origin: w.origin, filledAt: w.filledAt})
 }
 
 // removeStrays removes what the last scan found outside the index, but for what is kept.
