@@ -36,6 +36,8 @@ type Needs struct {
 	// LoginFiles are the host's credential files. Every run shares them, never a
 	// copy, because a refresh token can be single-use.
 	LoginFiles []string
+	// Model is the one that the person's own settings choose, where a price needs it.
+	Model string
 	// ReportsTokens and ReportsCost say what its usage events carry.
 	ReportsTokens bool
 	ReportsCost   bool
@@ -52,7 +54,9 @@ type Launch struct {
 	// Home is the agent's private HOME. It outlives the process, so that a
 	// conversation can be resumed. The agent can write it: open it with os.Root.
 	Home string
-	Host Host
+	// Writable is what else the run may write, for an agent with a sandbox of its own.
+	Writable []string
+	Host     Host
 	// Resume is an earlier Session.Conversation, or empty for a new one.
 	Resume string
 	// ReadTimeout bounds the wait for the agent's answer to a request of ours.

@@ -47,7 +47,7 @@ func StartFault(err error) error {
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Missing() {
 		return &model.Fault{
 			Cause:   model.CauseMissing,
-			Message: "the agent's program cannot be run; install it, or correct agent.command: " + exit.Message,
+			Message: "a program in the agent's command is missing or cannot be run: " + exit.Message,
 		}
 	}
 	return &model.Fault{Cause: model.CauseStart, Message: "the agent did not start: " + err.Error()}

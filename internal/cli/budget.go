@@ -84,7 +84,10 @@ func (a *app) printBudget(p *project.Project) error {
 }
 
 func describeDay(budget control.Budget, now time.Time) string {
-	text := humanize.Comma(budget.DayTokens)
+	if budget.DayTokens == nil {
+		return "unknown: the agent reports no tokens, so only runs and time bound it"
+	}
+	text := humanize.Comma(*budget.DayTokens)
 	if budget.DayTokensLimit != nil {
 		text += " of " + humanize.Comma(*budget.DayTokensLimit)
 	}

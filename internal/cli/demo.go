@@ -52,7 +52,7 @@ func (a *app) workDemo(ctx context.Context, p *project.Project, sample *demo.Sam
 	if closeLog(); err != nil {
 		return err
 	}
-	report, err := review.MakeReport(p, time.Time{})
+	report, err := review.MakeReport(context.WithoutCancel(ctx), p, time.Time{})
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,10 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"podium/internal/model"
@@ -32,7 +35,28 @@ func (a *app) openLog(level slog.Level, fileName string) (log *slog.Logger, clos
 		handlers = append(handlers, slog.NewTextHandler(file, options))
 		closeLog = func() { terminal.Close(); _ = file.Close() }
 	}
-	return slog.New(slog.NewMultiHandler(handlers...)), closeLog, nil
+	log = slog.New(slog.NewMultiHandler(handlers...))
+	release, closeWriters := stayAwake(log), closeLog
+	return log, func() { release(); closeWriters() }, nil
+}
+
+// stayAwake keeps two signals from stopping a process that has runs in its care:
+// a log reader that has gone, and Ctrl-Z, which would leave agents with no budget.
+func stayAwake(log *slog.Logger) (release func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTSTP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	var answering sync.WaitGroup
+	answering.Go(func() {
+		for range signals {
+			log.Warn("not suspending, since agents would go on unwatched; Ctrl-C saves their work and stops")
+		}
+	})
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+		answering.Wait()
+	}
 }
 
 func redactAttr(redactor *secret.Redactor) func([]string, slog.Attr) slog.Attr {

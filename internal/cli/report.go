@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,18 +20,19 @@ var groupTitles = map[review.Group]string{
 	review.GroupFailed:     "Failed",
 	review.GroupUnderWay:   "Under way",
 	review.GroupLanded:     "Landed",
+	review.GroupDone:       "Done without landing",
 	review.GroupNotStarted: "Not started",
 }
 
 func (a *app) reportCommand() *cobra.Command {
 	var since string
 	var markdown bool
-	cmd := a.command("report", "Show what happened, sorted by what needs you", 0, 0, reads, func(_ context.Context, p *project.Project, _ []string) error {
+	cmd := a.command("report", "Show what happened, sorted by what needs you", 0, 0, reads, func(ctx context.Context, p *project.Project, _ []string) error {
 		from, err := moment("--since", since, time.Now(), past)
 		if err != nil {
 			return err
 		}
-		report, err := review.MakeReport(p, from)
+		report, err := review.MakeReport(ctx, p, from)
 		if err != nil {
 			return err
 		}
@@ -100,7 +102,7 @@ func (a *app) printReport(report *review.Report, program string) {
 	eachGroup(report, func(group review.Group, lines []review.Line) {
 		a.out.Printf("\n%s\n", bold(groupTitles[group]))
 		shown := lines
-		if (group == review.GroupLanded || group == review.GroupNotStarted) && !a.verbose && len(lines) > quiet+1 {
+		if slices.Contains([]review.Group{review.GroupLanded, review.GroupDone, review.GroupNotStarted}, group) && !a.verbose && len(lines) > quiet+1 {
 			shown = lines[:quiet]
 		}
 		for i := range shown {

@@ -115,7 +115,7 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 		}
 		ctx, stop := untilSignal(ctx)
 		defer stop()
-		err = scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: names, LandOnly: true}, Log: log})
+		err = scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: names, Onto: approved[0].Work.Onto, LandOnly: true}, Log: log})
 		if closeLog(); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 	})
 	defer printing.Wait()
 	defer stopFollowing()
-	return scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: []string{issue.Identifier}, Overrides: issue.Overrides}, Log: log})
+	return scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: []string{issue.Identifier}, Overrides: issue.Overrides, Onto: issue.Work.Onto}, Log: log})
 }
 
 func (a *app) printTaskResult(ctx context.Context, p *project.Project, identifier string) error {

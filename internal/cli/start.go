@@ -66,6 +66,9 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 	if err != nil {
 		return err
 	}
+	if !until.IsZero() && until.Before(time.Now()) {
+		return model.Errorf(model.CodeInvalid, "--until %s is in the past", options.until)
+	}
 	if options.dryRun {
 		return a.withProject(ctx, reads, func(p *project.Project) error { return a.dryRun(ctx, p) })
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"podium/internal/agent"
+	"podium/internal/agent/kinds"
 	"podium/internal/board"
 	"podium/internal/model"
 	"podium/internal/plan"
@@ -14,7 +16,8 @@ import (
 
 // Budget is spend against each limit. A limit that is null is none.
 type Budget struct {
-	DayTokens      int64    `json:"day_tokens"`
+	// DayTokens is null when the agent reports none.
+	DayTokens      *int64   `json:"day_tokens"`
 	DayTokensLimit *int64   `json:"day_tokens_limit"`
 	DayUSD         *float64 `json:"day_usd"`
 	DayUSDLimit    *float64 `json:"day_usd_limit"`
@@ -41,18 +44,21 @@ func (o *Outlook) Budget(withIssues bool) Budget {
 	day := plan.Day(o.Snapshot, o.Workflow, o.Now)
 	limits := day.Limits
 	budget := Budget{
-		DayTokens: day.Spent.Tokens, DayTokensLimit: board.OrNull(limits.DayTokens), DayUSD: board.OrNull(day.Spent.USD), DayUSDLimit: board.OrNull(limits.DayUSD),
+		DayTokens: &day.Spent.Tokens, DayTokensLimit: board.OrNull(limits.DayTokens), DayUSD: board.OrNull(day.Spent.USD), DayUSDLimit: board.OrNull(limits.DayUSD),
 		RoomAt: day.RoomAt, IssueTokensLimit: board.OrNull(limits.IssueTokens), IssueUSDLimit: board.OrNull(limits.IssueUSD),
 		MaxRuns: o.Workflow.Agent.MaxRuns, QuotaReserve: o.Workflow.Budget.QuotaReserve,
 	}
-	if day.Spent.Tokens == 0 || limits.DayUSD > 0 {
+	kind, known := kinds.Lookup(o.Workflow.Agent.Kind)
+	if known && day.Spent.Tokens == 0 && !kind.Needs(agent.Host{}).ReportsTokens {
+		budget.DayTokens = nil
+	} else if day.Spent.Tokens == 0 || limits.DayUSD > 0 {
 		budget.DayUSD = &day.Spent.USD
 	}
 	if raise := o.Snapshot.Controls.Raise; raise.Until.After(o.Now) {
 		budget.RaisedUntil = raise.Until
 	}
 	for _, issue := range o.Open() {
-		if used := issue.Allowance; withIssues && used.Runs > 0 {
+		if used := issue.Allowance; withIssues && (used.Runs > 0 || used.Tokens > 0) {
 			spend := IssueSpend{Identifier: issue.Identifier, Runs: used.Runs}
 			if issue.Usage.Counted {
 				spend.Tokens = &used.Tokens

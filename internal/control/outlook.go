@@ -104,6 +104,8 @@ func (o *Outlook) Standing(issue *model.Issue) *Standing {
 		return o.stand(issue, "is running", "podium logs "+id+" -f")
 	case issue.LiveRun != 0:
 		return o.stand(issue, "its run is stopping", "")
+	case issue.Type == model.Research && issue.Work.Sound():
+		return o.stand(issue, cmp.Or(issue.Detail, string(issue.State))+"; its draft is kept", "podium draft show "+id)
 	case issue.Work.Landed == "" && issue.Work.Branch != "":
 		return o.stand(issue, cmp.Or(issue.Detail, string(issue.State))+"; its work stays on "+issue.Work.Branch, "")
 	default:

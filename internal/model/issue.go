@@ -126,7 +126,7 @@ type Allowance struct {
 	Failures int     `json:"failures,omitempty"`
 	Tokens   int64   `json:"tokens,omitempty"`
 	USD      float64 `json:"usd,omitempty"`
-	// Outages counts the holds that this issue's runs opened in a row.
+	// Outages counts the holds that this issue's runs opened, or the landings that had to wait.
 	Outages int `json:"outages,omitempty"`
 }
 

@@ -44,8 +44,10 @@ const (
 	Stuck Ending = "parked"
 	// Faulted may go better another time; Outcome.Fault says whose fault it was.
 	Faulted Ending = "failed"
-	// Interrupted was stopped by a person, a shutdown or a crash.
+	// Interrupted was stopped by a person or a shutdown.
 	Interrupted Ending = "interrupted"
+	// Crashed was cut short by the death, or the silence, of its host.
+	Crashed Ending = "crashed"
 	// Deferred has to wait for something outside the issue.
 	Deferred Ending = "deferred"
 	// Delivered is on the base branch.

@@ -25,6 +25,11 @@ type Work struct {
 	RewindTo *Checkpoint `json:"rewind_to,omitempty"`
 	// Conflicts are files that were left with conflict markers for the agent.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Unmarked are conflicts that git cannot mark, as in a binary or a deleted
+	// file. Nothing shows whether they were resolved, so a person must look.
+	Unmarked []string `json:"unmarked,omitempty"`
+	// Unmerged is the change as it was before those conflicts.
+	Unmerged string `json:"unmerged,omitempty"`
 
 	// Finished says that the agent's last turn ended well, so that a run which
 	// finds no new message goes straight to the checks.
@@ -57,6 +62,9 @@ type Work struct {
 // Sound reports whether Head is a finished change that no check has failed.
 func (w *Work) Sound() bool { return w.Verdict == Passed || w.Verdict == Unchecked }
 
+// MovedByHand reports whether a person put the issue's branch at tip.
+func (w *Work) MovedByHand(tip string) bool { return tip != "" && tip != w.Shown && tip != w.Head }
+
 // Verdict is what the project's checks said of a commit.
 type Verdict string
 
@@ -74,8 +82,8 @@ type Change struct {
 	Removed int `json:"removed"`
 	// Concerns are reasons for a closer look, such as a test that was removed.
 	Concerns []string `json:"concerns,omitempty"`
-	// Guarded says that it touches the workflow or a script that the workflow
-	// runs. Live reload would act on that, so only a person can approve it.
+	// Guarded says that only a person can approve it, as when it touches the
+	// workflow or a script that the workflow runs, which live reload would act on.
 	Guarded bool `json:"guarded,omitempty"`
 }
 

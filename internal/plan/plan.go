@@ -85,9 +85,9 @@ func Next(in Input) Plan {
 		}
 	}
 	if len(in.Snapshot.Controls.Holds) > 0 {
-		// A trial says more of the world if its issue has no failures of its own.
+		// Trials take turns, so that an issue which is itself at fault cannot keep a hold up.
 		slices.SortStableFunc(startable, func(a, b *model.Issue) int {
-			return cmp.Compare(a.Allowance.Failures+a.Allowance.Outages, b.Allowance.Failures+b.Allowance.Outages)
+			return cmp.Or(cmp.Compare(a.Allowance.Failures+a.Allowance.Outages, b.Allowance.Failures+b.Allowance.Outages), a.UpdatedAt.Compare(b.UpdatedAt))
 		})
 	}
 	for _, issue := range startable {

@@ -211,7 +211,7 @@ func TestPlanStandsUntilItsWake(t *testing.T) {
 // TestNoIssueRunsForEver plays the scheduler against runs that end in any way that is not the world's fault.
 func TestNoIssueRunsForEver(t *testing.T) {
 	outcomes := []*model.Outcome{
-		{Ending: model.Continues}, {Ending: model.Ready}, model.Interrupt("crash"), model.Park(model.Question, "?"),
+		{Ending: model.Continues}, {Ending: model.Ready}, {Ending: model.Crashed}, model.Park(model.Question, "?"),
 		{Ending: model.Faulted, Reason: model.AgentFailed, Fault: model.Fault{Cause: model.CauseIssue}},
 		{Ending: model.Faulted, Reason: model.SetupFailed, Fault: model.Fault{Cause: model.CauseStart}},
 		{Ending: model.Faulted, Reason: model.AgentFailed, Fault: model.Fault{Cause: model.CauseDisk}},
@@ -245,8 +245,8 @@ func TestNoIssueRunsForEver(t *testing.T) {
 				}
 				in.Now = next.Wake
 			}
-			// Under a hold, each run that was already under way goes free once.
-			if runs > int64(2*count*in.Workflow.Agent.MaxRuns) {
+			// Under a hold, some trials go free, and the runs that were under way.
+			if runs > int64(2*count*in.Workflow.Agent.MaxRuns+freeTrials) {
 				t.Fatalf("%d runs so far", runs)
 			}
 		}

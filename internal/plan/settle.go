@@ -56,12 +56,11 @@ func (s Settlement) Settle() (opened *model.Hold) {
 		issue.State, issue.Reason = model.Parked, s.Outcome.Reason
 	case model.Faulted:
 		return s.triage()
-	case model.Deferred:
-		s.requeue()
-		issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
-	default:
+	case model.Crashed:
 		// It still counts as a run: an issue that crashes its host must not do so for ever.
 		s.requeue()
+	default:
+		s.refund()
 	}
 	return nil
 }
@@ -69,6 +68,12 @@ func (s Settlement) Settle() (opened *model.Hold) {
 func (s Settlement) requeue() {
 	s.Issue.State = model.Todo
 	s.Issue.Attempts--
+}
+
+// refund queues the issue as if the run had never been.
+func (s Settlement) refund() {
+	s.requeue()
+	s.Issue.Allowance.Runs = max(0, s.Issue.Allowance.Runs-1)
 }
 
 func (s Settlement) deliver() {
@@ -79,16 +84,16 @@ func (s Settlement) deliver() {
 	}
 	issue.State = model.Review
 	if !s.Workflow.Review.Human && issue.Type == model.Code && work.Verdict == model.Passed && !work.Change.Guarded {
-		Approve(issue, s.Workflow)
+		Approve(issue)
 	}
 }
 
 // Approve lets an issue's current Head, and no other commit, be delivered.
-func Approve(issue *model.Issue, wf *workflow.Workflow) {
-	issue.Work.Approved = issue.Work.Head
+func Approve(issue *model.Issue) {
+	issue.Work.Approved, issue.Work.Unmarked = issue.Work.Head, nil
 	issue.State, issue.Detail, issue.RetryAt = model.Landing, "", time.Time{}
 	issue.Allowance.Outages = 0
-	if issue.Type == model.Research || issue.Work.Branch == "" || wf.Delivery.Mode == workflow.BranchOnly {
+	if issue.Type == model.Research || issue.Work.Branch == "" {
 		issue.State = model.Done
 	}
 }

@@ -14,9 +14,11 @@ import (
 const (
 	// streakLength is how many issues must fail to start alike before the world is blamed.
 	streakLength = 3
-	// maxOutages is how many holds one issue may open, the model recovering for
-	// others in between, before the issue is blamed.
-	maxOutages = 3
+	// maxOutages is how many holds with no known end one issue may open before it is
+	// blamed. Each was lifted in between, so the model does work.
+	maxOutages = 5
+	// freeTrials is how many trials under a hold for set-up cost nothing: by default, twenty minutes' worth.
+	freeTrials = 8
 	// minCoolDown keeps trials, which cost no attempt, from spinning.
 	minCoolDown = time.Second
 )
@@ -51,15 +53,14 @@ func (s Settlement) triage() (opened *model.Hold) {
 	issue, fault := s.Issue, s.Outcome.Fault
 	switch fault.Cause {
 	case model.CauseQuota, model.CauseLogin, model.CauseMissing, model.CauseOutage:
-		if fault.Cause == model.CauseOutage && s.hold(fault.Agent) == nil {
+		if fault.Cause != model.CauseMissing && fault.ResetsAt.IsZero() && s.hold(fault.Agent) == nil {
 			if issue.Allowance.Outages >= maxOutages {
 				s.fail()
 				return nil
 			}
 			issue.Allowance.Outages++
 		}
-		s.requeue()
-		issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
+		s.refund()
 		return s.impose(fault.Agent)
 	case model.CauseStart:
 		return s.triageStart()
@@ -73,9 +74,9 @@ func (s Settlement) triage() (opened *model.Hold) {
 	return nil
 }
 
-// triageStart handles a failure that may be either's. Runs that were already
-// under way when the hold began cost nothing. Its trials do, so that a set-up
-// which is simply broken ends in parked issues and not in an endless hold.
+// triageStart handles a failure that may be either's. Once it holds dispatch it
+// costs nothing, until so many trials have failed that the set-up is simply broken:
+// that should end in parked issues, and not in an endless hold.
 func (s Settlement) triageStart() (opened *model.Hold) {
 	streak := &s.Controls.Streak
 	if likeness := likenessOf(s.Outcome.Detail, s.Issue); likeness != streak.Likeness {
@@ -85,16 +86,16 @@ func (s Settlement) triageStart() (opened *model.Hold) {
 		streak.Issues = append(streak.Issues, s.Issue.Identifier)
 	}
 	hold := s.hold("")
-	if hold != nil && hold.Trial != s.Run.ID {
-		s.requeue()
-		s.Issue.Allowance.Runs = max(0, s.Issue.Allowance.Runs-1)
+	if hold == nil && len(streak.Issues) < streakLength {
+		s.fail()
 		return nil
 	}
-	s.fail()
-	if hold != nil || len(streak.Issues) >= streakLength {
-		return s.impose("")
+	if hold != nil && hold.Trial == s.Run.ID && hold.Trials >= freeTrials {
+		s.fail()
+	} else {
+		s.refund()
 	}
-	return nil
+	return s.impose("")
 }
 
 // likenessOf reduces a message to what two issues' failures would have in common.

@@ -88,6 +88,9 @@ func (w Wait) explainPerson() (why, next string) {
 		return why, "podium review " + id
 	case model.Parked:
 		why = fmt.Sprintf("%s: %s", Plainly(issue.Reason), issue.Detail)
+		if issue.Reason == model.ChecksFailed && issue.Work.Sound() {
+			return issue.Detail + "\nTo overrule it: podium board move " + id + " review", "podium rework " + id + ` --message "…"`
+		}
 		switch issue.Reason {
 		case model.Question:
 			return why, "podium answer " + id + ` "…"`

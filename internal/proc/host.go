@@ -8,7 +8,10 @@ package proc
 
 import (
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A tag holds, from the top, a host, a group of that host and a process of that group.
@@ -35,13 +38,16 @@ type Host struct {
 	groups   atomic.Uint64
 	own      *Group
 	watchdog *Process
+
+	beats                  sync.Mutex
+	lastBeat, silenceEnded time.Time
 }
 
 // NewHost returns a Host with a new identity.
 func NewHost() *Host {
 	// All ones is how an untagged process reads, so stay clear of it.
 	h := &Host{id: HostID(1 + rand.Int64N(1<<hostBits-2))}
-	h.own = &Group{tag: tag(h.id) << hostShift, trusted: true}
+	h.own = &Group{tag: tag(h.id) << hostShift, trusted: true, processes: new(atomic.Uint64)}
 	return h
 }
 
@@ -55,7 +61,7 @@ func (h *Host) Own() *Group { return h.own }
 // NewGroup returns an empty group, for the processes of one run.
 func (h *Host) NewGroup() *Group {
 	number := 1 + h.groups.Add(1)%(1<<groupBits-1)
-	return &Group{tag: h.own.tag | tag(number)<<groupShift}
+	return &Group{tag: h.own.tag | tag(number)<<groupShift, processes: new(atomic.Uint64)}
 }
 
 // Start starts a process in a group of its own.
@@ -73,19 +79,33 @@ func (h *Host) Close() {
 type Group struct {
 	tag       tag
 	trusted   bool
-	processes atomic.Uint64
-	lingering atomic.Bool
+	processes *atomic.Uint64
+
+	mu        sync.Mutex
+	lingering []tag
 }
+
+// Part returns a group that is measured with this one, and closed by itself.
+func (g *Group) Part() *Group { return &Group{tag: g.tag, processes: g.processes} }
 
 func (g *Group) nextTag() tag {
 	return g.tag | tag(g.processes.Add(1)%(1<<processBits))
 }
 
+func (g *Group) linger(t tag) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.lingering = append(g.lingering, t)
+}
+
 // Close ends what Spec.Linger left running, and reports whether anything was started that way.
 func (g *Group) Close() (lingered bool) {
-	if lingered = g.lingering.Swap(false); lingered {
-		end(func(p tagged) bool { return p.tag.group() == g.tag })
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if lingered = len(g.lingering) > 0; lingered {
+		end(func(p tagged) bool { return slices.Contains(g.lingering, p.tag) })
 	}
+	g.lingering = nil
 	return lingered
 }
 

@@ -91,7 +91,7 @@ func (g *Group) Start(spec Spec) (*Process, error) {
 		return nil, fmt.Errorf("start %s: %w", spec.Args[0], err)
 	}
 	if spec.Linger {
-		g.lingering.Store(true)
+		g.linger(p.tag)
 	}
 	go p.reap(stderr, !spec.Linger && !g.trusted)
 	return p, nil

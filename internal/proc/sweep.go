@@ -11,7 +11,7 @@ const (
 	// killGrace bounds the wait for a process that is stuck in the kernel.
 	killGrace = 10 * time.Second
 	// gitGrace is how long a sweep waits for Podium's own git.
-	gitGrace = 30 * time.Second
+	gitGrace = 2 * time.Minute
 )
 
 // tagged is a live process that carries a tag.

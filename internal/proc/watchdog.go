@@ -38,10 +38,24 @@ func (h *Host) Guard(args ...string) error {
 
 // Beat tells the watchdog that the host is still in control of its agents.
 func (h *Host) Beat() {
+	h.beats.Lock()
+	if now := time.Now(); !h.lastBeat.IsZero() && now.Sub(h.lastBeat) >= beatTimeout {
+		h.lastBeat, h.silenceEnded = now, now
+	} else {
+		h.lastBeat = now
+	}
+	h.beats.Unlock()
 	if h.watchdog != nil {
 		_ = h.watchdog.stdin.SetWriteDeadline(time.Now().Add(time.Second))
 		_, _ = h.watchdog.stdin.Write([]byte{beat})
 	}
+}
+
+// SilentSince reports whether the watchdog has had cause to end the host's processes since a time.
+func (h *Host) SilentSince(moment time.Time) bool {
+	h.beats.Lock()
+	defer h.beats.Unlock()
+	return h.silenceEnded.After(moment) || !h.lastBeat.IsZero() && time.Since(h.lastBeat) >= beatTimeout
 }
 
 func (h *Host) dismissWatchdog() {

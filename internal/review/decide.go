@@ -31,12 +31,25 @@ func Approve(ctx context.Context, p *project.Project, approvals []Approval, by s
 		return nil, err
 	}
 	before, works := make([]*model.Issue, len(approvals)), make([]model.Work, len(approvals))
+	trusted := map[string]bool{}
 	for i, approval := range approvals {
 		if before[i], err = find(p, approval.Name); err != nil {
 			return nil, err
 		}
 		if works[i], err = currentWork(ctx, p, before[i]); err != nil {
 			return nil, err
+		}
+		if works[i].Head != before[i].Work.Head && works[i].Change.Files == 0 {
+			return nil, model.Errorf(model.CodeWrongState, "as you left %s, it has no change; `podium reject %s` closes it", works[i].Branch, before[i].Identifier)
+		}
+		if onto := works[i].Onto; onto != "" && !trusted[onto] {
+			repo, err := p.Repo(ctx)
+			if err == nil {
+				err = p.RequireOwnWorkflow(ctx, wf, repo, onto)
+			}
+			if trusted[onto] = true; err != nil {
+				return nil, err
+			}
 		}
 		if !strings.HasPrefix(works[i].Head, approval.Commit) {
 			return nil, overtaken(before[i], works[i].Head)
@@ -74,10 +87,10 @@ func Approve(ctx context.Context, p *project.Project, approvals []Approval, by s
 }
 
 func approveWork(issue *model.Issue, work model.Work, wf *workflow.Workflow) {
-	byPerson := work.Head != issue.Work.Head
+	byPerson, unstacked := work.Head != issue.Work.Head, len(work.StackedOn) < len(issue.Work.StackedOn)
 	issue.Work = work
-	// A landing checks a person's commits. With none to come, or a clash to settle, a run has to.
-	if byPerson && (len(work.Conflicts) > 0 || wf.Delivery.Mode == workflow.BranchOnly && len(wf.Checks) > 0) {
+	// Delivery checks a person's commits, but only a run can restack them or settle a clash.
+	if byPerson && (unstacked || len(work.Conflicts) > 0) {
 		plan.Renew(issue)
 		issue.Detail = "the commits on its branch must be checked before it can be approved"
 		return
@@ -85,7 +98,7 @@ func approveWork(issue *model.Issue, work model.Work, wf *workflow.Workflow) {
 	if byPerson && len(wf.Checks) == 0 {
 		issue.Work.Verdict = model.Unchecked
 	}
-	plan.Approve(issue, wf)
+	plan.Approve(issue)
 }
 
 func overtaken(issue *model.Issue, head string) error {
@@ -116,7 +129,7 @@ func requireApprovable(tx *store.Tx, was *model.Issue) error {
 		blockers = append(blockers, blocker)
 	}
 	if issue.Type == model.Code && plan.Stale(issue, blockers) {
-		return model.Errorf(model.CodeWrongState, "%s rests on a blocker's earlier work; `podium start` restacks and checks it, and then it can be approved", id)
+		return model.Errorf(model.CodeWrongState, "%s rests on a blocker's earlier work; once its blockers are ready, `podium start` restacks and checks it", id)
 	}
 	return nil
 }
@@ -134,6 +147,10 @@ func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (m
 	repo, err := p.Repo(ctx)
 	if err != nil {
 		return work, err
+	}
+	if repo.Lacks(work.Head) {
+		return work, model.Errorf(model.CodeRepository, "the repository no longer has the work of %s, as when it is cloned anew; `podium retry %s` starts it afresh",
+			issue.Identifier, issue.Identifier)
 	}
 	adopted, err := repo.Adopt(ctx, &work)
 	if err == nil && adopted {

@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -23,12 +24,13 @@ const (
 	GroupFailed     Group = "failed"
 	GroupUnderWay   Group = "under_way"
 	GroupLanded     Group = "landed"
+	GroupDone       Group = "done"
 	GroupNotStarted Group = "not_started"
 )
 
 // Groups lists the groups by how much they need the person.
 func Groups() []Group {
-	return []Group{GroupReady, GroupQuestion, GroupFailed, GroupUnderWay, GroupLanded, GroupNotStarted}
+	return []Group{GroupReady, GroupQuestion, GroupFailed, GroupUnderWay, GroupLanded, GroupDone, GroupNotStarted}
 }
 
 // Line is one issue in the report.
@@ -62,9 +64,9 @@ type Report struct {
 }
 
 // MakeReport covers what changed since a time. With none, it covers every open
-// issue and those that were finished in the last day. It runs no git: each
-// change was measured when it was saved.
-func MakeReport(p *project.Project, since time.Time) (*Report, error) {
+// issue and those that were finished in the last day. Git is asked only where
+// the branches are: each change was measured when it was saved.
+func MakeReport(ctx context.Context, p *project.Project, since time.Time) (*Report, error) {
 	o, err := control.Look(p)
 	if err != nil {
 		return nil, err
@@ -83,9 +85,22 @@ func MakeReport(p *project.Project, since time.Time) (*Report, error) {
 	for _, hold := range o.Holds() {
 		report.Warnings = append(report.Warnings, hold.Why)
 	}
+	var tips map[string]string
+	if repo, err := p.Repo(ctx); err == nil {
+		if tips, err = repo.Tips(ctx); err != nil {
+			return nil, err
+		}
+	}
 	var total model.Usage
 	for _, issue := range slices.Concat(o.Open(), closed) {
 		line, shown := lineOf(issue, o.Standing(issue))
+		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Branch != "" && tips[work.Branch] != work.Head {
+			concern := "is not on its branch, which was checked out or deleted; `podium diff` shows it"
+			if work.MovedByHand(tips[work.Branch]) {
+				concern, line.Checks = "has your own commits, which these figures leave out", nil
+			}
+			line.Change.Concerns = append(slices.Clip(line.Change.Concerns), concern)
+		}
 		switch {
 		case !shown:
 		case issue.UpdatedAt.Before(since):
@@ -113,6 +128,8 @@ func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bo
 	switch {
 	case issue.State == model.Cancelled, issue.State == model.Done && issue.Attempts == 0:
 		return line, false
+	case issue.State == model.Done && issue.Work.Landed == "":
+		line.Group = GroupDone
 	case issue.State == model.Done:
 		line.Group = GroupLanded
 	case issue.State == model.Review && standing.WaitsFor == plan.ForPerson && !standing.Held:

@@ -80,7 +80,9 @@ func (a *attempt) dismissAgent() {
 
 // host starts an agent. It is the only place that does.
 func (a *attempt) host(ctx context.Context, role role) (*hosted, error) {
-	a.agentRan = true
+	if !a.agentRan {
+		a.agentRan, a.firstHead = true, a.work.Head
+	}
 	kind, known := kinds.Lookup(role.kind)
 	if !known {
 		return nil, fmt.Errorf("there is no agent of kind %q", role.kind)
@@ -88,7 +90,7 @@ func (a *attempt) host(ctx context.Context, role role) (*hosted, error) {
 	h := &hosted{attempt: a, role: role, needs: kind.Needs(a.Site.Host), rawLog: a.openLog(a.Run, project.AgentLog), withdraw: func() {}}
 	timers := a.Workflow.Codex
 	launch := agent.Launch{
-		Command: role.command, Model: role.model, Effort: role.effort, Resume: role.resume, Workspace: role.cell.Workspace, Home: role.cell.Home,
+		Command: role.command, Model: role.model, Effort: role.effort, Resume: role.resume, Workspace: role.cell.Workspace, Home: role.cell.Home(), Writable: role.cell.Writable(),
 		Host: a.Site.Host, ReadTimeout: timers.ReadTimeout, Sandboxed: a.Workflow.Sandbox.Enabled, Codex: sandbox.CodexOptions(a.Workflow), Tools: role.tools,
 	}
 	var toolEnv []string
@@ -210,7 +212,6 @@ func (h *hosted) noteAnswer(conversation string) {
 		if resumable {
 			issue.Work.Conversation, issue.Work.Agent = conversation, h.role.kind
 		}
-		issue.Allowance.Outages = 0
 		controls, err := tx.Controls()
 		if err != nil {
 			return err

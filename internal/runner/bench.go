@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +18,6 @@ import (
 	"podium/internal/project"
 	"podium/internal/sandbox"
 	"podium/internal/tail"
-	"podium/internal/workflow"
 	"podium/internal/workspace"
 )
 
@@ -33,6 +31,8 @@ type bench struct {
 	// checkLog takes the output of set-up, hooks and checks.
 	checkLog *logFile
 	port     int
+	// clean says that nothing which an agent could write may reach the checks, but the commit.
+	clean bool
 }
 
 func (r *Runner) newBench(job *Job) *bench {
@@ -45,7 +45,7 @@ func (b *bench) enter(home, temp, branch string) (err error) {
 		return err
 	}
 	issue, run := b.Issue, strconv.FormatInt(b.Run.ID, 10)
-	b.cell = &sandbox.Cell{Site: b.Site, Workflow: b.Workflow, Workspace: b.ws.Path, Home: home, Temp: temp, Variables: []string{
+	b.cell = &sandbox.Cell{Site: b.Site, Workflow: b.Workflow, Workspace: b.ws.Path, Homes: home, Temp: temp, Clean: b.clean, Variables: []string{
 		"PODIUM_ISSUE_IDENTIFIER=" + issue.Identifier, "PODIUM_ISSUE_TITLE=" + issue.Title, "PODIUM_RUN_ID=" + run,
 		"PODIUM_WORKSPACE_PATH=" + b.ws.Path, "PODIUM_PORT=" + strconv.Itoa(b.port),
 		"SYMPHONY_PROJECT_ID=" + b.Project.ID(), "SYMPHONY_ISSUE_WORKSPACE_KEY=" + issue.Key(), "SYMPHONY_ISSUE_ID=" + issue.Identifier,
@@ -146,6 +146,12 @@ func (b *bench) hook(ctx context.Context, name, script string, onHost bool) erro
 	defer cancel()
 	spec := b.cell.Hook(script)
 	if onHost || hooks.OnHost {
+		if b.Repo != nil && len(sandbox.FilesRunBy(script)) > 0 {
+			// The person may have checked out an agent's version of the script since the start.
+			if err := b.Project.RequireOwnWorkflow(ctx, b.Workflow, b.Repo, cmp.Or(b.Issue.Work.Onto, b.Onto)); err != nil {
+				return err
+			}
+		}
 		spec = b.cell.HostHook(script)
 	}
 	// A hook may start a server for the run.
@@ -164,7 +170,7 @@ func (b *bench) create(ctx context.Context, path, commit string, view workspace.
 			return err
 		}
 	}
-	if b.ws, err = b.Workspaces.Create(git, place, first, hook != ""); err != nil {
+	if b.ws, err = b.Workspaces.Create(git, place, first, hook != "" || b.clean); err != nil {
 		return err
 	}
 	defer func() {
@@ -195,7 +201,7 @@ func (b *bench) create(ctx context.Context, path, commit string, view workspace.
 // furnish copies files in and runs the set-up commands, then anything else that is given.
 func (b *bench) furnish(ctx context.Context, beforeRun string) error {
 	settings := b.Workflow.Workspace
-	if len(settings.Copy)+len(settings.Setup) == 0 && beforeRun == "" {
+	if len(settings.Copy)+len(settings.Setup) == 0 && beforeRun == "" && !b.ws.ConvertsFiles() {
 		return nil
 	}
 	return b.ws.Furnish(context.WithoutCancel(ctx), func() error {
@@ -256,33 +262,4 @@ func (b *bench) recycle(ctx context.Context, onto string) error {
 		}
 	}
 	return b.ws.Discard()
-}
-
-// watched lists the files whose change a person must notice, by their paths in the repository.
-func (r *Runner) watched(wf *workflow.Workflow) (watched workspace.Watched) {
-	add := func(list *[]string, files ...string) {
-		for _, file := range files {
-			if !filepath.IsAbs(file) {
-				*list = append(*list, filepath.Clean(file))
-				file = filepath.Join(r.Project.Dir, file)
-			}
-			target, _ := filepath.EvalSymlinks(file)
-			for _, path := range []string{file, target} {
-				if inRepo, err := filepath.Rel(r.Repo.Top, path); err == nil && filepath.IsLocal(inRepo) {
-					*list = append(*list, inRepo)
-				}
-			}
-		}
-	}
-	scripts := []string{wf.Hooks.AfterCreate, wf.Hooks.BeforeRun, wf.Hooks.AfterRun, wf.Hooks.BeforeRemove, wf.Agent.Command}
-	for _, target := range wf.Notify {
-		scripts = append(scripts, target.Command)
-	}
-	if wf.Review.Agent != nil {
-		scripts = append(scripts, wf.Review.Agent.Command)
-	}
-	add(&watched.Workflow, cmp.Or(wf.Path, workflow.FileName), workflow.FileName, ".env")
-	add(&watched.Workflow, sandbox.FilesRunBy(scripts...)...)
-	add(&watched.Checks, sandbox.FilesRunBy(slices.Concat(wf.Checks, wf.Workspace.Setup)...)...)
-	return watched
 }

@@ -9,6 +9,7 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/store"
+	"podium/internal/workflow"
 )
 
 // lander is the merge queue, for one batch of approved issues.
@@ -44,7 +45,11 @@ func (r *Runner) Land(ctx context.Context, jobs []*Job) {
 		}
 		job.Workflow = &wf
 	}
-	err := l.land(ctx, jobs)
+	deliver := l.land
+	if wf.Delivery.Mode == workflow.BranchOnly {
+		deliver = l.leaveOnBranches
+	}
+	err := deliver(ctx, jobs)
 	outcome, stopped := errors.AsType[*model.Outcome](context.Cause(ctx))
 	switch {
 	case err == nil:
@@ -63,6 +68,66 @@ func (l *lander) end(job *Job, outcome *model.Outcome, message string) {
 		l.landed[job.Issue.Identifier] = outcome.Ending == model.Delivered
 		l.finish(job, ending{outcome: outcome, message: message})
 	}
+}
+
+// leaveOnBranches is delivery.mode: branch, which still goes in dependency order.
+func (l *lander) leaveOnBranches(ctx context.Context, jobs []*Job) error {
+	for _, job := range jobs {
+		work := job.Issue.Work
+		if !l.free(job, nil) || l.overtaken(job) {
+			continue
+		}
+		err := l.check(ctx, job, work.Approved, false)
+		if failed, ok := errors.AsType[*failure](err); ok {
+			detail := fmt.Sprintf("in a clean workspace, %v", failed)
+			l.end(job, &model.Outcome{Ending: model.Returned, Detail: detail}, "Your approved change could not be delivered: "+detail)
+			continue
+		} else if err != nil {
+			return err
+		}
+		switch shown, err := l.Repo.Show(context.WithoutCancel(ctx), &work); {
+		case err != nil:
+			l.end(job, model.Defer(err.Error()), "")
+		case !shown:
+			l.end(job, model.Defer(work.Branch+" lacks the approved work, and cannot be moved while it is checked out; switch to another branch"), "")
+		default:
+			l.end(job, &model.Outcome{Ending: model.Delivered, Detail: "approved"}, "")
+		}
+	}
+	return nil
+}
+
+// overtaken sends an issue back to be checked and approved again if a person has committed to its branch since.
+func (l *lander) overtaken(job *Job) bool {
+	work := &job.Issue.Work
+	tip, _ := l.Repo.Tip(work.Branch)
+	if !work.MovedByHand(tip) {
+		return false
+	}
+	l.end(job, &model.Outcome{Ending: model.Returned, Detail: work.Branch + " got new commits after the approval"}, "")
+	return true
+}
+
+// requireFooting refuses work that was built on a blocker which a person closed without merging it.
+func (l *lander) requireFooting(ctx context.Context, issue *model.Issue, onto string) error {
+	for name := range issue.Work.StackedOn {
+		blocker, err := store.Get(l.Project.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.Issue(name) })
+		if err != nil {
+			return err
+		}
+		if l.members[name] || blocker.Work.Landed != "" {
+			continue
+		}
+		with, conflicts, err := l.stackOne(ctx, onto, blocker)
+		if err != nil {
+			return err
+		}
+		if with != onto && len(conflicts) == 0 {
+			return fmt.Errorf("it is built on %s, which is done but not on %s; merge %s, or drop it with `podium board edit %s --remove-blockers %s`",
+				name, l.onto, blocker.Work.Branch, issue.Identifier, name)
+		}
+	}
+	return nil
 }
 
 // land tests a queue at once, and splits it on failure. An error stops the whole batch.
@@ -103,7 +168,11 @@ func (l *lander) build(ctx context.Context, tip string, queue []*Job) (chain []l
 	git, last, chained := context.WithoutCancel(ctx), tip, map[string]bool{}
 	for _, job := range queue {
 		issue := job.Issue
-		if !l.free(job, chained) {
+		if !l.free(job, chained) || l.overtaken(job) {
+			continue
+		}
+		if err := l.requireFooting(git, issue, last); err != nil {
+			l.end(job, model.Defer(err.Error()), "")
 			continue
 		}
 		merged, err := l.Repo.Replay(git, issue.Work.Base, issue.Work.Approved, last)
@@ -245,7 +314,7 @@ func (r *Runner) isOn(ctx context.Context, branch, commit string) (bool, error) 
 
 // recoverLanding asks git whether a landing that was cut short moved the base branch.
 func (r *Runner) recoverLanding(ctx context.Context, job *Job) {
-	outcome, work := model.Interrupt("Podium died during the landing, which starts again"), job.Issue.Work
+	outcome, work := &model.Outcome{Ending: model.Crashed, Detail: "Podium died during the landing, which starts again"}, job.Issue.Work
 	if work.Landed != "" && r.Repo != nil {
 		if landed, _ := r.isOn(ctx, work.Onto, work.Landed); landed {
 			outcome = delivered(work.Onto, work.Landed, false)

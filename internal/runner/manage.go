@@ -62,7 +62,7 @@ func (a *attempt) manage(ctx context.Context) error {
 func (a *attempt) openingRemarks() string {
 	var remarks []string
 	if len(a.work.Conflicts) > 0 {
-		remarks = append(remarks, conflictRequest(a.work.Conflicts))
+		remarks = append(remarks, a.conflictRequest())
 	}
 	if a.brokenSetup != nil {
 		remarks = append(remarks, "With your change in place, "+a.brokenSetup.Error()+"\n\nMend that if your change is the cause.")
@@ -70,9 +70,14 @@ func (a *attempt) openingRemarks() string {
 	return strings.Join(remarks, "\n\n")
 }
 
-func conflictRequest(files []string) string {
-	return "Your change was merged with newer work, and these files conflict: " + strings.Join(files, ", ") +
+func (a *attempt) conflictRequest() string {
+	request := "Your change was merged with newer work, and these files conflict: " + strings.Join(a.work.Conflicts, ", ") +
 		". Resolve each so that it keeps the intent of both sides, and remove the conflict markers. No git merge is in progress; just edit the files."
+	if len(a.work.Unmarked) > 0 {
+		request += fmt.Sprintf(" These have no markers, because they are binary or one side deleted or moved them: %s. "+
+			"`git show %s:FILE` is your version, and `git show %s:FILE` the other.", strings.Join(a.work.Unmarked, ", "), a.work.Unmerged, a.work.Base)
+	}
+	return request
 }
 
 // judge returns what stands between the last checkpoint and review, or nil.
@@ -86,11 +91,15 @@ func (a *attempt) judge(ctx context.Context) (*objection, error) {
 	if len(a.work.Conflicts) > 0 {
 		marked, err := a.Repo.StillMarked(a.git, a.work.Head, a.work.Conflicts)
 		if a.work.Conflicts = marked; err != nil || len(marked) > 0 {
-			return &objection{forAgent: conflictRequest(marked), reason: model.Conflict, detail: "conflict markers remain in " + model.Some(marked)}, err
+			return &objection{forAgent: a.conflictRequest(), reason: model.Conflict, detail: "conflict markers remain in " + model.Some(marked)}, err
 		}
 	}
 	if a.work.Change.Files == 0 {
-		return &objection{reason: model.NoChanges, detail: a.emptyHanded()}, nil
+		return &objection{reason: model.NoChanges, detail: a.cell.Explain(a.emptyHanded())}, nil
+	}
+	if files, err := a.Repo.Filtered(a.git, a.work.Base, a.work.Head); err != nil || len(files) > 0 {
+		detail := "it changes files that need a git filter, which Podium does not run, so they would be committed unfiltered: " + model.Some(files)
+		return &objection{forAgent: "Your work cannot be delivered: " + detail + ". Put those files back as they were.", reason: model.ChecksFailed, detail: detail}, err
 	}
 	if found, err := a.runChecks(ctx); found != nil || err != nil {
 		return found, err
@@ -138,7 +147,11 @@ func (a *attempt) runChecks(ctx context.Context) (*objection, error) {
 	if a.brokenSetup != nil {
 		err = a.furnish(ctx, "")
 	}
-	if err == nil {
+	if err == nil && a.ws.UsedSubmodule(a.git) != "" {
+		// Edits inside a submodule are in no commit, and cannot be hidden.
+		a.brokenSetup = nil
+		err = a.checkCommit(ctx, a.Job, a.work.Head, a.work.Onto, false)
+	} else if err == nil {
 		a.brokenSetup = nil
 		err = a.lend(func(ignored []string) error {
 			hidden = ignored

@@ -31,8 +31,8 @@ func (a *attempt) secondOpinion(ctx context.Context) (found *objection, err erro
 		return nil, err
 	}
 	cell := *a.cell
-	cell.ReadOnly, cell.Home, cell.Temp = true, a.Project.HomeOf(".reviewer-"+a.Issue.Key()), tempOf(a.Run, reviewerRole)
-	clean := func() error { return errors.Join(workspace.RemoveAll(cell.Home), workspace.RemoveAll(cell.Temp)) }
+	cell.ReadOnly, cell.Homes, cell.Temp = true, a.Project.HomeOf(".reviewer-"+a.Issue.Key()), tempOf(a.Run, reviewerRole)
+	clean := func() error { return errors.Join(workspace.RemoveAll(cell.Homes), workspace.RemoveAll(cell.Temp)) }
 	defer func() { a.warnIf(clean(), "cannot remove the reviewer's home") }()
 	if err := errors.Join(clean(), cell.Prepare()); err != nil {
 		return nil, err
@@ -94,9 +94,14 @@ func (a *attempt) reviewRequest() (string, error) {
 		return "", err
 	}
 	var stat strings.Builder
-	patch := tail.New(maxReviewedDiff)
-	if err := errors.Join(a.Repo.Diff(a.git, a.work.Base, a.work.Head, true, &stat), a.Repo.Diff(a.git, a.work.Base, a.work.Head, false, patch)); err != nil {
+	ending := tail.New(maxReviewedDiff)
+	if err := errors.Join(a.Repo.Diff(a.git, a.work.Base, a.work.Head, true, &stat), a.Repo.Diff(a.git, a.work.Base, a.work.Head, false, ending)); err != nil {
 		return "", err
+	}
+	patch := ending.String()
+	if !strings.HasPrefix(patch, "diff --git") {
+		// A part of it would pass for the whole.
+		patch = fmt.Sprintf("The diff is too large to show here. Read it, file by file, with `git diff %s %s -- FILE`.", a.work.Base, a.work.Head)
 	}
 	return fmt.Sprintf("Review another agent's change for %s: %s\n\n%s\n\n"+
 		"The changed files are in your working folder, which you cannot write. Judge whether the change does what the issue asks, correctly and safely. "+

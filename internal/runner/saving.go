@@ -41,8 +41,12 @@ func (a *attempt) advance(commit, note string) error {
 // branch that is neither at Head nor at Shown is known to be a person's doing.
 func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 	if moved {
-		if work.Change, err = a.Repo.Measure(a.git, work.Base, work.Head, a.watched(a.Workflow)); err != nil {
+		if work.Change, err = a.Repo.Measure(a.git, work.Base, work.Head, a.Project.Watched(a.Workflow, a.Repo)); err != nil {
 			return err
+		}
+		if len(work.Unmarked) > 0 {
+			work.Change.Guarded = true
+			work.Change.Concerns = append(work.Change.Concerns, "had conflicts that git cannot mark: "+model.Some(work.Unmarked))
 		}
 		if work.Branch == "" && work.Change.Files > 0 {
 			if work.Branch, err = a.Repo.FreeBranch(a.Issue.Key()); err != nil {

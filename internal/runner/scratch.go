@@ -43,8 +43,8 @@ func (v *verdicts) entry(key string) *verdict {
 	return v.results[key]
 }
 
-// checkCommit runs the set-up and the checks on a commit, in a workspace and a
-// home that no agent has touched. A failure is a *failure; it is remembered only
+// checkCommit runs the set-up and the checks on a commit, with a workspace, a home
+// and caches that no agent has touched. A failure is a *failure; it is remembered only
 // for a bare base, since a change that failed may be tried again on purpose.
 func (r *Runner) checkCommit(ctx context.Context, job *Job, commit, onto string, bare bool) error {
 	tree, err := r.Repo.Tree(commit)
@@ -62,7 +62,11 @@ func (r *Runner) checkCommit(ctx context.Context, job *Job, commit, onto string,
 	if time.Since(known.at) < verdictLife && (known.err == nil || bare) {
 		return known.err
 	}
-	b := r.newBench(job)
+	// A group of its own, so that closing it spares what the run's hooks started.
+	scratch := *job
+	scratch.Group = job.Group.Part()
+	b := r.newBench(&scratch)
+	b.clean = true
 	if bare {
 		b.step("running the checks on the bare base, for comparison")
 	}

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +18,10 @@ func (a *attempt) position() error {
 	work := a.work
 	work.Onto = cmp.Or(work.Onto, a.Onto)
 	note := ""
+	if a.Repo.Lacks(work.Head) {
+		a.step("the repository no longer has its earlier work, as when it is cloned anew; starting afresh")
+		work = model.Work{Onto: work.Onto, Workspace: work.Workspace}
+	}
 	if adopted, err := a.Repo.Adopt(a.git, &work); err != nil {
 		return err
 	} else if adopted {
@@ -34,7 +40,8 @@ func (a *attempt) position() error {
 		return err
 	}
 	untouched := work.Head == work.Base
-	if untouched || work.Refresh || plan.Stale(a.Issue, direct) {
+	current := *a.Issue
+	if current.Work = work; untouched || work.Refresh || plan.Stale(&current, direct) {
 		base, err := a.stack(&work, under, direct)
 		if err != nil {
 			return err
@@ -66,13 +73,21 @@ func (a *attempt) replay(work *model.Work, base, head, onto, message string) err
 	}
 	parents := []string{work.Head}
 	if onto != work.Base {
-		parents = append(parents, onto)
+		// What the old base has and the new lacks, such as a rejected blocker, must leave the history too.
+		extends, err := a.Repo.Contains(a.git, onto, work.Base)
+		if parents = append(parents, onto); err != nil {
+			return err
+		} else if !extends {
+			parents, message = []string{onto}, a.Issue.Title+" ("+a.Issue.Identifier+")\n\n"+message+"."
+		}
 	}
-	if work.Head, err = a.Repo.Commit(a.git, merged.Tree, message, parents...); err != nil {
+	commit, err := a.Repo.Commit(a.git, merged.Tree, message, parents...)
+	if err != nil {
 		return err
 	}
-	work.Conflicts = append(work.Conflicts, merged.Conflicts...)
-	return a.Repo.SetAside(work.Head)
+	err = errors.Join(a.Repo.NoteConflicts(a.git, work, commit, merged.Conflicts), a.Repo.SetAside(work.Head), a.Repo.SetAside(commit))
+	work.Head = commit
+	return err
 }
 
 // underpinnings lists the blockers, direct or not, whose work is not on the base
@@ -93,7 +108,7 @@ func (a *attempt) underpinnings() (under, direct []*model.Issue, err error) {
 				return err
 			}
 			seen[name] = blocker
-			if blocker.State == model.Done && (blocker.Work.Landed != "" || !blocker.Work.Sound()) {
+			if blocker.State == model.Done && (blocker.Work.Landed != "" || !blocker.Work.Sound() || blocker.Type != model.Code) {
 				return nil
 			}
 			for _, next := range blocker.BlockedBy {
@@ -125,7 +140,7 @@ func (a *attempt) stack(work *model.Work, under, direct []*model.Issue) (string,
 	}
 	var applied []string
 	for _, blocker := range under {
-		next, conflicts, err := a.stackOne(base, blocker)
+		next, conflicts, err := a.stackOne(a.git, base, blocker)
 		switch {
 		case err != nil:
 			return "", err
@@ -151,23 +166,24 @@ func (a *attempt) stack(work *model.Work, under, direct []*model.Issue) (string,
 	return base, nil
 }
 
-func (a *attempt) stackOne(base string, blocker *model.Issue) (commit string, conflicts []string, err error) {
+// stackOne puts a blocker's own change on a commit, and returns that commit if it has the change already.
+func (r *Runner) stackOne(ctx context.Context, base string, blocker *model.Issue) (commit string, conflicts []string, err error) {
 	theirs := blocker.Work
 	if theirs.Base == base {
 		return theirs.Head, nil, nil
 	}
 	if blocker.State == model.Done {
-		if merged, err := a.Repo.Contains(a.git, base, theirs.Head); merged || err != nil {
+		if merged, err := r.Repo.Contains(ctx, base, theirs.Head); merged || err != nil {
 			return base, nil, err
 		}
 	}
-	merged, err := a.Repo.Replay(a.git, theirs.Base, theirs.Head, base)
+	merged, err := r.Repo.Replay(ctx, theirs.Base, theirs.Head, base)
 	if err != nil || len(merged.Conflicts) > 0 {
 		return "", merged.Conflicts, err
 	}
-	if tree, err := a.Repo.Tree(base); err != nil || tree == merged.Tree {
+	if tree, err := r.Repo.Tree(base); err != nil || tree == merged.Tree {
 		return base, nil, err
 	}
-	commit, err = a.Repo.Commit(a.git, merged.Tree, "Stack on "+blocker.Identifier, base, theirs.Head)
+	commit, err = r.Repo.Commit(ctx, merged.Tree, "Stack on "+blocker.Identifier, base, theirs.Head)
 	return commit, nil, err
 }

@@ -25,8 +25,9 @@ type attempt struct {
 	work  model.Work
 	agent *hosted
 	inbox inbox
-	// agentRan says that some agent was started.
-	agentRan bool
+	// agentRan says that some agent was started, and firstHead what the work was then.
+	agentRan  bool
+	firstHead string
 	// brokenSetup is a failure of the set-up that the issue's own change may have caused.
 	brokenSetup error
 	// unsaved says that the files may differ from the last checkpoint.
@@ -62,15 +63,27 @@ func (r *Runner) Work(ctx context.Context, job *Job) {
 	} else {
 		outcome = outcomeOf(a.manage(ctx), model.CauseIssue, model.AgentFailed)
 	}
-	outcome = a.wrapUp(outcome)
-	if outcome.Ending == model.Faulted && outcome.Fault.Cause == model.CauseIssue {
-		// Few programs say so plainly when they fail for want of disk.
-		if short := r.Project.Shortage(job.Workflow); short != nil && short.Cause == model.CauseDisk {
-			outcome.Fault.Cause = model.CauseDisk
-		}
-	}
+	outcome = a.reconsider(a.wrapUp(outcome))
 	a.leave()
 	r.finish(job, ending{outcome: outcome, store: a.storeLast, agentless: !a.agentRan})
+}
+
+// reconsider corrects the blame for a failure, with what is known once the run is over.
+func (a *attempt) reconsider(outcome *model.Outcome) *model.Outcome {
+	if outcome.Ending != model.Faulted {
+		return outcome
+	}
+	if a.Project.Host.SilentSince(a.Run.StartedAt) {
+		return &model.Outcome{Ending: model.Crashed, Detail: "Podium was suspended or hung, so its watchdog ended the run"}
+	}
+	if outcome.Fault.Cause == model.CauseStart && a.agentRan && a.work.Head != a.firstHead {
+		outcome.Fault.Cause = model.CauseIssue // It did start: it has changed files.
+	}
+	// Few programs say so plainly when they fail for want of disk.
+	if short := a.Project.Shortage(a.Workflow); outcome.Fault.Cause == model.CauseIssue && short != nil && short.Cause == model.CauseDisk {
+		outcome.Fault.Cause = model.CauseDisk
+	}
+	return outcome
 }
 
 // Recover saves what a run of a dead host left in its workspace, and requeues its issue.
@@ -90,7 +103,7 @@ func (r *Runner) Recover(ctx context.Context, job *Job) {
 	if a.ws != nil {
 		a.ws.Close()
 	}
-	r.finish(job, ending{outcome: model.Interrupt("Podium died during the run; its work was recovered"), store: a.storeLast})
+	r.finish(job, ending{outcome: &model.Outcome{Ending: model.Crashed, Detail: "Podium died during the run; its work was recovered"}, store: a.storeLast})
 }
 
 // prepare brings the workspace to the commit that the agent should go on from.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"podium/internal/agent"
@@ -18,21 +19,51 @@ import (
 type Cell struct {
 	Site     *Site
 	Workflow *workflow.Workflow
-	// Home is private to the issue, and Temp to the run.
-	Workspace, Home, Temp string
+	// Homes is private to the issue, and Temp to the run. Homes holds one home for
+	// the agent and hooks, and one for set-up and checks: a setting that the agent
+	// leaves in its own must not make a check pass.
+	Workspace, Homes, Temp string
+	// Clean says that no agent works in the cell. It then has caches that no agent can write.
+	Clean bool
 	// ReadOnly keeps the workspace from being written.
 	ReadOnly bool
 	// Variables describe the run, as NAME=value.
 	Variables []string
 }
 
-// Prepare makes the cell's home and temporary folder. Granted paths under the
-// real home are linked into the private one, where tools look for them.
+// Home is the agent's.
+func (c *Cell) Home() string { return filepath.Join(c.Homes, "agent") }
+
+func (c *Cell) checksHome() string { return filepath.Join(c.Homes, "checks") }
+
+func (c *Cell) cache() string {
+	if c.Clean {
+		return filepath.Join(c.Site.Cache(), "clean")
+	}
+	return filepath.Join(c.Site.Cache(), "agents")
+}
+
+// Writable is what the run may write beside its workspace and home.
+func (c *Cell) Writable() []string {
+	return append([]string{c.Temp, c.cache()}, c.Workflow.Sandbox.Writable...)
+}
+
+// Prepare makes the cell's homes and temporary folder.
 func (c *Cell) Prepare() error {
-	if err := errors.Join(os.MkdirAll(c.Home, 0o700), os.MkdirAll(c.Site.Cache(), 0o700), os.Mkdir(c.Temp, 0o700)); err != nil {
+	err := errors.Join(os.MkdirAll(c.cache(), 0o700), os.Mkdir(c.Temp, 0o700), c.prepareHome(c.Home()))
+	hasUserPackages := slices.ContainsFunc(c.Site.toolchains, func(t toolchain) bool { return strings.HasSuffix(t.root, "/.local/lib") })
+	if len(c.Workflow.Checks)+len(c.Workflow.Workspace.Setup) > 0 || hasUserPackages {
+		err = errors.Join(err, c.prepareHome(c.checksHome()))
+	}
+	return err
+}
+
+// prepareHome links granted paths under the real home into a private one, where tools look for them.
+func (c *Cell) prepareHome(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	home, err := os.OpenRoot(c.Home)
+	home, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
@@ -51,20 +82,29 @@ func (c *Cell) Prepare() error {
 		}
 		// It is there already after the issue's first run.
 		_ = home.MkdirAll(filepath.Dir(inHome), 0o700)
+		if _, wasCopied := c.Site.censored[inHome]; wasCopied {
+			_ = home.Remove(inHome)
+		}
 		_ = home.Symlink(path, inHome)
 		linked = append(linked, path)
+	}
+	for name, text := range c.Site.censored {
+		if !covered(filepath.Join(c.Site.Host.Home, name), linked) {
+			_, _ = home.MkdirAll(filepath.Dir(name), 0o700), home.Remove(name)
+			_ = home.WriteFile(name, []byte(text), 0o600)
+		}
 	}
 	return nil
 }
 
-func (c *Cell) policy(files []string) *proc.Policy {
+func (c *Cell) policy(home string, files []string) *proc.Policy {
 	if !c.Workflow.Sandbox.Enabled {
 		return nil
 	}
 	site, extra := c.Site, c.Workflow.Sandbox
 	policy := &proc.Policy{
-		Read:  slices.Concat(site.system, site.Objects, []string{site.self}, extra.Readable),
-		Write: slices.Concat([]string{c.Home, c.Temp, site.Cache()}, extra.Writable),
+		Read:  slices.Concat(site.system, site.Objects, []string{site.self, c.checksHome()}, extra.Readable),
+		Write: append(c.Writable(), home),
 	}
 	for _, t := range site.toolchains {
 		policy.Read = append(policy.Read, t.grants...)
@@ -82,20 +122,25 @@ func (c *Cell) policy(files []string) *proc.Policy {
 
 // spec puts the cell's own variables after those that a script names, so that
 // naming $HOME does not bring back the real one.
-func (c *Cell) spec(text string, files, named []string) proc.Spec {
-	own := []string{"HOME=" + c.Home, "TMPDIR=" + c.Temp, "PWD=" + c.Workspace, "PODIUM_BIN=" + c.Site.self}
+func (c *Cell) spec(home, text string, files, named []string) proc.Spec {
+	own := []string{"HOME=" + home, "TMPDIR=" + c.Temp, "PWD=" + c.Workspace, "PODIUM_BIN=" + c.Site.self}
+	// The agent needs what set-up installs with `pip install --user`.
+	own = append(own, "PYTHONUSERBASE="+filepath.Join(c.checksHome(), ".local"))
+	for _, cache := range caches {
+		own = append(own, cache[0]+"="+filepath.Join(c.cache(), cache[1]))
+	}
 	return proc.Spec{
 		Args:    proc.Shell(text),
 		Dir:     c.Workspace,
 		Env:     slices.Concat(named, c.Site.basics, c.Site.passed(c.Workflow), own, c.Variables),
-		Sandbox: c.policy(files),
+		Sandbox: c.policy(home, files),
 	}
 }
 
 // Command is how a check or a set-up command runs: on the workspace's own files alone.
 func (c *Cell) Command(command string) proc.Spec {
 	text, files := parse(command).inProject(c.Site.Project, func(string) bool { return false })
-	return c.spec(text, files, c.Site.harmless(command))
+	return c.spec(c.checksHome(), text, files, c.Site.harmless(command))
 }
 
 // withProjectScripts falls back on the project for a script that the workspace lacks.
@@ -108,7 +153,7 @@ func (c *Cell) withProjectScripts(command string) (text string, files []string) 
 // Hook is how a hook runs in the sandbox.
 func (c *Cell) Hook(hook string) proc.Spec {
 	text, files := c.withProjectScripts(hook)
-	return c.spec(text, files, c.Site.harmless(hook))
+	return c.spec(c.Home(), text, files, c.Site.harmless(hook))
 }
 
 // HostHook is how a hook runs on the host. A script file that the project has is
@@ -125,7 +170,7 @@ func (c *Cell) HostHook(hook string) proc.Spec {
 func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc.Spec {
 	text, files := c.withProjectScripts(command)
 	named := slices.Concat(c.Site.lookUp(needs.Env, nil), c.Site.lookUp(workflow.VariablesIn(command), c.Workflow.DotEnv))
-	spec := c.spec(text, files, named)
+	spec := c.spec(c.Home(), text, files, named)
 	spec.Env = append(spec.Env, env...)
 	if spec.Sandbox != nil {
 		spec.Sandbox.Write = append(spec.Sandbox.Write, needs.LoginFiles...)
@@ -145,27 +190,35 @@ var (
 
 // Explain adds, to output that shows the sandbox denying something, the key that allows it.
 func (c *Cell) Explain(output string) string {
-	policy := c.policy(nil)
+	policy := c.policy(c.Homes, nil)
 	if policy == nil {
 		return output
 	}
-	for _, line := range denial().FindAllString(output, 20) {
-		paths := absolutePath().FindAllStringSubmatch(line, -1)
+	denials := denial().FindAllString(output, 20)
+	for _, line := range denials {
 		// The first path on a line is often the program that complains.
-		for _, match := range slices.Backward(paths) {
+		for _, match := range slices.Backward(absolutePath().FindAllStringSubmatch(line, -1)) {
 			path := resolved(match[1])
-			if covered(path, policy.Write) || proc.Within(path, "/proc") {
+			if covered(path, policy.Write) || proc.Within(path, "/proc") || slices.Contains(interpreters, filepath.Base(match[1])) {
 				continue
 			}
-			key := "sandbox.readable (to read) or sandbox.writable (to write)"
+			// A grant needs something that exists.
+			grant, key := path, "sandbox.readable (to read) or sandbox.writable (to write)"
+			for _, err := os.Lstat(grant); err != nil && grant != "/"; _, err = os.Lstat(grant) {
+				grant, key = filepath.Dir(grant), "sandbox.writable"
+			}
 			if covered(path, policy.Read) {
 				key = "sandbox.writable"
 			}
-			if len(paths) == 1 && isRegular(path) && slices.Contains(interpreters, filepath.Base(match[1])) {
-				continue
+			advice := fmt.Sprintf("To allow it, add %s to %s in WORKFLOW.md and restart.", grant, key)
+			if c.Site.holdsPrivate(grant) {
+				advice = fmt.Sprintf("Use a folder of its own, and add that to %s in WORKFLOW.md.", key)
 			}
-			return fmt.Sprintf("%s\nThe sandbox denies %s. To allow it, add it to %s in WORKFLOW.md and restart.", output, path, key)
+			return fmt.Sprintf("%s\nThe sandbox denies %s. %s Temporary files can go in $TMPDIR.", output, path, advice)
 		}
+	}
+	if len(denials) > 0 {
+		return output + "\nIf that is a path outside the workspace, the sandbox denies it; sandbox.readable or sandbox.writable in WORKFLOW.md allows it."
 	}
 	return output
 }

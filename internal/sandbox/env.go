@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ var certificateVariables = []string{
 var basicVariables = slices.Concat(certificateVariables, []string{
 	"PATH", "LANG", "LANGUAGE", "TZ", "TERM", "USER", "LOGNAME", "SHELL", "CI", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CC", "CXX", "SDKROOT", "DEVELOPER_DIR",
 	"GOROOT", "GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED",
-	"NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "NVM_DIR", "VOLTA_HOME", "PYENV_ROOT", "PYENV_VERSION", "PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
+	"NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "NVM_DIR", "VOLTA_HOME", "PYENV_ROOT", "PYENV_VERSION", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "UV_INDEX_URL", "UV_DEFAULT_INDEX",
 	"UV_PYTHON_INSTALL_DIR", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RBENV_ROOT", "ASDF_DIR", "ASDF_DATA_DIR", "JAVA_HOME",
 })
 
@@ -30,7 +31,7 @@ var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
 // caches maps the variables of build tools to folders in Podium's own cache.
 var caches = [][2]string{
 	{"XDG_CACHE_HOME", "xdg"}, {"GOCACHE", "go-build"}, {"GOMODCACHE", "go-mod"}, {"npm_config_cache", "npm"},
-	{"npm_config_store_dir", "pnpm"}, {"YARN_CACHE_FOLDER", "yarn"}, {"PIP_CACHE_DIR", "pip"}, {"UV_CACHE_DIR", "uv"}, {"CARGO_HOME", "cargo"},
+	{"PNPM_HOME", "pnpm"}, {"YARN_CACHE_FOLDER", "yarn"}, {"PIP_CACHE_DIR", "pip"}, {"UV_CACHE_DIR", "uv"}, {"CARGO_HOME", "cargo"},
 }
 
 // Cache is the folder of build caches that the project's runs share.
@@ -48,9 +49,6 @@ func (s *Site) basicEnv() []string {
 	direct := strings.Trim(s.Host.Getenv("NO_PROXY")+","+s.Host.Getenv("no_proxy"), ",")
 	direct = strings.TrimPrefix(direct+",127.0.0.1,localhost", ",")
 	env = append(env, "NO_PROXY="+direct, "no_proxy="+direct, "GIT_TERMINAL_PROMPT=0")
-	for _, cache := range caches {
-		env = append(env, cache[0]+"="+filepath.Join(s.Cache(), cache[1]))
-	}
 	return env
 }
 
@@ -61,6 +59,48 @@ func basicsIn(pairs []string) []string {
 		basic := slices.Contains(basicVariables, upper) || strings.HasPrefix(name, "LC_")
 		return !slices.Contains(proxyVariables, upper) && (!basic || secret.Is(name, value))
 	})
+}
+
+// registrySettings are the files in the home that say where packages come from.
+var registrySettings = []string{".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".cargo/config.toml"}
+
+// carryRegistries grants each such file, or if it holds a credential, gives private homes
+// a copy without it. With neither, a private package would be looked for in a public registry.
+func (s *Site) carryRegistries() {
+	s.censored = map[string]string{}
+	for _, name := range registrySettings {
+		path := filepath.Join(s.Host.Home, name)
+		text, err := os.ReadFile(path)
+		if err != nil {
+			continue
+		}
+		lines := strings.Split(string(text), "\n")
+		harmless := slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+			key, value, _ := strings.Cut(line, "=")
+			return secret.Is(strings.TrimSpace(key), value) || secret.Is("", key)
+		})
+		if len(harmless) == len(lines) {
+			s.addToolchain(path)
+		} else {
+			s.censored[name] = strings.Join(harmless, "\n")
+		}
+	}
+}
+
+// Withheld says which of the person's registry settings runs do not get, and what would pass them on.
+func (s *Site) Withheld(wf *workflow.Workflow) (notes []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.censored)) {
+		if !covered(filepath.Join(s.Host.Home, name), wf.Sandbox.Readable) {
+			notes = append(notes, "runs get ~/"+name+" without its credentials; add it to sandbox.readable if they need them")
+		}
+	}
+	for _, pair := range s.Host.Environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if slices.Contains(basicVariables, strings.ToUpper(name)) && secret.Is(name, value) && !slices.Contains(wf.Agent.Env, name) {
+			notes = append(notes, "runs do not get "+name+", which holds a credential; add it to agent.env if they need it")
+		}
+	}
+	return notes
 }
 
 // hostOnly are the credentials that even a standalone project's .env does not pass on.

@@ -37,10 +37,14 @@ type Site struct {
 	private    []string
 	system     []string
 	toolchains []toolchain
+	// plainBins are the folders on PATH that belong to no installation.
+	plainBins []string
 	// git is the little that git needs, which keeps its many starts cheap.
 	git    []string
 	basics []string
 	self   string
+	// censored maps files in the home to their text without credentials.
+	censored map[string]string
 }
 
 // Survey looks at the machine.
@@ -65,6 +69,7 @@ func Survey(places Places, workspaceRoot string) *Site {
 	// It often links out of /etc.
 	s.system = append(s.system, resolved("/etc/resolv.conf"))
 	s.findToolchains()
+	s.carryRegistries()
 	s.basics = s.basicEnv()
 
 	s.git = slices.DeleteFunc(slices.Clone(s.system), func(path string) bool { return proc.Within(path, "/etc") })

@@ -23,7 +23,7 @@ var toolchainMarks = []string{"lib", "libexec", "pkg/tool", "versions", "install
 
 // credentialPatterns match, from a toolchain's root, what may hold a login.
 var credentialPatterns = []string{
-	"credentials*", "auth.json", "*token*", "*.pem", "*.key", ".env*", ".git", ".netrc", ".npmrc", "etc/npmrc", ".condarc", ".pypirc", "pip.conf", "config/*.key",
+	"credentials*", "auth.json", "*token*", "id_*", "*.pem", "*.key", "*.env", ".env*", ".git", ".netrc", ".npmrc", "etc/npmrc", ".condarc", ".pypirc", "pip.conf", "config/*.key",
 }
 
 // companions are what a version manager's shims need, which PATH does not lead to:
@@ -46,7 +46,11 @@ func (s *Site) findToolchains() {
 		if actual := resolved(dir); actual == "/usr/bin" || actual == "/usr/sbin" {
 			continue
 		}
-		s.addToolchain(s.rootOfBin(dir))
+		root := s.rootOfBin(dir)
+		if root == filepath.Clean(dir) {
+			s.plainBins = append(s.plainBins, resolved(dir))
+		}
+		s.addToolchain(root)
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			if entry.Type()&os.ModeSymlink != 0 {
@@ -91,12 +95,16 @@ func (s *Site) grantsFor(root string) []string {
 	if _, err := os.Stat(actual); err != nil || covered(actual, s.system) || proc.Within(actual, resolved(s.UserState)) {
 		return nil
 	}
-	if s.holdsPrivate(actual) {
-		// Such as the home itself on PATH: only its programs, then.
+	if s.holdsPrivate(actual) || slices.Contains(s.plainBins, actual) && proc.Within(actual, resolved(s.Host.Home)) {
+		// People keep all sorts of things beside their scripts: only the programs, then.
 		entries, _ := os.ReadDir(actual)
 		var programs []string
 		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !strings.HasPrefix(entry.Name(), ".") {
+			info, err := entry.Info()
+			if err != nil || strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			if info.Mode().IsRegular() && info.Mode()&0o111 != 0 || info.IsDir() && !s.holdsPrivate(actual) {
 				programs = append(programs, filepath.Join(actual, entry.Name()))
 			}
 		}

@@ -59,6 +59,11 @@ func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, s
 		c.site = p.Survey(wf, c.repo)
 		p.LearnLogins(c.site.Host)
 	}
+	if c.repo != nil {
+		if err := p.RequireOwnWorkflow(ctx, wf, c.repo, cmp.Or(scope.Onto, c.onto)); err != nil {
+			return nil, err
+		}
+	}
 	if !scope.LandOnly {
 		if err := requireAgents(scoped, c.site.Host); err != nil {
 			return nil, err
@@ -98,12 +103,13 @@ func requireAgent(wf *workflow.Workflow, host agent.Host, key, name, command, mo
 		limit = "budget.issue_usd"
 	}
 	var why string
+	modelName = cmp.Or(modelName, needs.Model)
 	switch _, priced := budget.Prices[modelName]; {
 	case !needs.ReportsTokens:
 		why = "reports neither cost nor tokens; remove the limit, and bound it with agent.timeout_ms and agent.max_runs"
-	case modelName == "" && len(budget.Prices) == 0:
+	case modelName == "":
 		why = "reports no cost; set " + key + ".model and give its price in budget.prices"
-	case modelName != "" && !priced:
+	case !priced:
 		why = fmt.Sprintf("reports no cost, and budget.prices has no entry for %q; add one", modelName)
 	default:
 		return nil
@@ -132,8 +138,11 @@ func (c *config) describe(p *project.Project) string {
 }
 
 func (s *scheduler) warnOf(wf *workflow.Workflow) {
-	for _, warning := range wf.Warnings {
+	for _, warning := range slices.Concat(wf.Warnings, s.config.site.Withheld(wf)) {
 		s.Log.Warn(warning)
+	}
+	if repo := s.config.repo; repo != nil && repo.Top != s.project.Dir && wf.Workspace.Strategy == workflow.Git && len(wf.Checks) > 0 {
+		s.Log.Warn("a workspace holds all of " + repo.Top + ", and the checks run at its top, not in the project's own folder")
 	}
 	if root := wf.Workspace.Root; root != "" && (proc.Within(root, os.TempDir()) || proc.Within(root, "/tmp")) {
 		s.Log.Warn("workspace.root is in a temporary folder, where a reboot may delete work that is not yet saved: " + root)

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,7 +25,14 @@ func FileTask(ctx context.Context, p *project.Project, text string, overrides mo
 	if err != nil {
 		return nil, err
 	}
-	c, err := preflight(ctx, p, wf, Scope{Overrides: overrides}, nil)
+	scope := Scope{Overrides: overrides}
+	if repo, err := p.Repo(ctx); err == nil && wf.Repository.BaseBranch == "" {
+		current := repo.CurrentBranch(ctx)
+		if tip, _ := repo.Tip(current); tip != "" && !strings.HasPrefix(current, workspace.BranchPrefix) {
+			scope.Onto = current
+		}
+	}
+	c, err := preflight(ctx, p, wf, scope, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -32,13 +40,7 @@ func FileTask(ctx context.Context, p *project.Project, text string, overrides mo
 	if draft.Title != strings.TrimSpace(text) {
 		draft.Description = text
 	}
-	draft.Work.Onto = c.onto
-	if c.repo != nil && wf.Repository.BaseBranch == "" {
-		current := c.repo.CurrentBranch(ctx)
-		if tip, _ := c.repo.Tip(current); tip != "" && !strings.HasPrefix(current, workspace.BranchPrefix) {
-			draft.Work.Onto = current
-		}
-	}
+	draft.Work.Onto = cmp.Or(scope.Onto, c.onto)
 	return board.Create(ctx, p, draft, by)
 }
 

@@ -78,5 +78,11 @@ func Tally(waits []plan.Wait) string {
 	if other > 0 {
 		parts = append(parts, fmt.Sprintf("%d waiting", other))
 	}
+	for _, wait := range waits {
+		if wait.Kind == plan.ForDayBudget || wait.Kind == plan.ForResume {
+			why, _ := wait.Explain(time.Now())
+			return strings.Join(parts, ", ") + ": " + why + "."
+		}
+	}
 	return strings.Join(parts, ", ") + "."
 }

@@ -45,6 +45,8 @@ type Scope struct {
 	Only []string
 	// Overrides are those of the issues in Only.
 	Overrides model.Overrides
+	// Onto is their base branch.
+	Onto string
 	// LandOnly starts no agent.
 	LandOnly bool
 }
@@ -200,7 +202,7 @@ const (
 	endedEmpty  = "nothing more can progress without you"
 	endedRound  = "its one round is over"
 	endedTime   = "it is the time given with --until"
-	endedSignal = "it was stopped"
+	endedSignal = "it got a signal, or `podium stop`"
 )
 
 func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
@@ -235,6 +237,7 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 		case s.Once && idle && s.liveCount() == 0:
 			return endedRound, nil
 		case s.UntilEmpty && idle && !next.Busy:
+			s.report(next, now)
 			return endedEmpty, nil
 		default:
 			mayStart = !s.Once

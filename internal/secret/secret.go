@@ -4,7 +4,6 @@ package secret
 import (
 	"cmp"
 	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,28 +17,40 @@ const Mask = "[redacted]"
 // minLength keeps values such as "true" or "dummy" from masking ordinary words.
 const minLength = 8
 
-var nameParts = []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS", "PASSPHRASE", "KEY", "APIKEY", "CREDENTIAL", "CREDENTIALS", "AUTH", "PAT", "DSN", "WEBHOOK", "COOKIE"}
+var (
+	// nameParts count between underscores, and nameWords anywhere, as in PGPASSWORD.
+	nameParts = []string{"PASS", "KEY", "AUTH", "PAT", "DSN", "WEBHOOK", "COOKIE"}
+	nameWords = []string{"TOKEN", "SECRET", "PASSW", "PASSPHRASE", "APIKEY", "CREDENTIAL", "_PWD"}
+)
 
 // Is reports whether a variable looks like a credential, by its name or its value.
 func Is(name, value string) bool {
-	for part := range strings.SplitSeq(strings.ToUpper(name), "_") {
-		if slices.Contains(nameParts, part) {
-			return true
-		}
-	}
-	return passwordIn(value) != ""
+	name = strings.ToUpper(name)
+	return slices.ContainsFunc(nameWords, func(word string) bool { return strings.Contains(name, word) }) ||
+		slices.ContainsFunc(strings.Split(name, "_"), func(part string) bool { return slices.Contains(nameParts, part) }) ||
+		len(loginsIn(value)) > 0
 }
 
-func passwordIn(value string) string {
-	if !strings.Contains(value, "@") {
-		return ""
+// loginsIn returns the password, or else the token that stands as the user, of every URL in a value.
+func loginsIn(value string) (logins []string) {
+	for _, rest := range strings.Split(value, "://")[1:] {
+		authority, _, _ := strings.Cut(rest, "/")
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+			if user, password, hasPassword := strings.Cut(authority[:at], ":"); hasPassword {
+				logins = append(logins, password)
+			} else if len(user) >= minLength {
+				logins = append(logins, user)
+			}
+		}
 	}
-	address, err := url.Parse(value)
-	if err != nil {
-		return ""
-	}
-	password, _ := address.User.Password()
-	return password
+	return logins
+}
+
+// isPlain reports whether a value is a short word or number, such as "postgres".
+// Masking that would garble ordinary text, and protect nothing.
+func isPlain(value string) bool {
+	const longestWord = 12
+	return len(value) <= longestWord && (strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") == "" || strings.Trim(value, "0123456789") == "")
 }
 
 // Redactor masks the secrets that it was told of, and tokens of well-known shapes.
@@ -57,7 +68,7 @@ func (r *Redactor) Learn(values ...string) {
 	for _, value := range values {
 		// Logs are redacted line by line, so each line of a key counts by itself.
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= minLength && !slices.Contains(known, line) {
+			if line = strings.TrimSpace(line); len(line) >= minLength && !isPlain(line) && !slices.Contains(known, line) {
 				known = append(known, line)
 			}
 		}
@@ -72,7 +83,7 @@ func (r *Redactor) LearnVariable(name, value string) {
 	// A path says where a secret is, as in SSH_AUTH_SOCK; it is not one.
 	isPath := strings.HasPrefix(value, "/") && strings.Count(value, "/") > 1
 	if Is(name, value) && !isPath {
-		r.Learn(value, passwordIn(value))
+		r.Learn(append(loginsIn(value), value)...)
 	}
 }
 
@@ -116,7 +127,7 @@ func (r *Redactor) LearnDocument(document []byte) {
 		var value string
 		if json.Unmarshal(field, &value) != nil {
 			r.LearnDocument(field)
-		} else if Is(name, value) || strings.HasSuffix(name, "Token") {
+		} else if Is(name, value) {
 			r.Learn(value)
 		}
 	}

@@ -9,14 +9,17 @@ func TestRedactMasksSecretsAndNothingElse(t *testing.T) {
 	r.LearnVariable("SIGNING_KEY", "first-planted-line\nsecond-planted-line")
 	r.LearnVariable("SSH_AUTH_SOCK", "/run/user/agent")
 	r.LearnVariable("KEYBOARD", "international")
-	r.LearnVariable("USE_AUTH", "true")
+	r.LearnVariable("POSTGRES_PASSWORD", "postgres")
+	r.LearnVariable("PGPASSWORD", "planted-pg")
+	r.LearnVariable("GOPROXY", "https://one.example,https://planted-user-token@two.example")
 	r.LearnDocument([]byte(`{"tokens":{"refresh_token":"planted-refresh"},"oauth":{"accessToken":"planted-access","plan":"enterprise"}}`))
 	for text, want := range map[string]string{
-		"a planted-token, planted-password":                                             "a [redacted], [redacted]",
-		"second-planted-line planted-refresh planted-access":                            "[redacted] [redacted] [redacted]",
-		"key=sk-ant-0123456789abcdef0123456789.":                                        "key=[redacted].",
-		"-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END RSA PRIVATE KEY-----":          "[redacted]",
-		"/run/user/agent international true enterprise task-0123456789abcdef0123456789": "",
+		"a planted-token, planted-password":                                                 "a [redacted], [redacted]",
+		"second-planted-line planted-refresh planted-access":                                "[redacted] [redacted] [redacted]",
+		"planted-pg planted-user-token":                                                     "[redacted] [redacted]",
+		"key=sk-ant-0123456789abcdef0123456789.":                                            "key=[redacted].",
+		"-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END RSA PRIVATE KEY-----":              "[redacted]",
+		"/run/user/agent international postgres enterprise task-0123456789abcdef0123456789": "",
 	} {
 		if got := r.Redact(text); got != want && (want != "" || got != text) {
 			t.Errorf("%q became %q", text, got)

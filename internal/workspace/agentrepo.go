@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -108,13 +107,8 @@ func (w *Workspace) agentGit(dir string) git {
 	return g
 }
 
-// agentGitTimeout bounds a git that reads the agent's files, any of which may be a pipe.
-const agentGitTimeout = 2 * time.Minute
-
 // agentRefs maps the agent's refs, HEAD among them, to their commits.
 func (w *Workspace) agentRefs(ctx context.Context) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, agentGitTimeout)
-	defer cancel()
 	out, err := w.agentGit(w.Path).run(ctx, "show-ref", "--head")
 	refs := map[string]string{}
 	for line := range strings.SplitSeq(out, "\n") {
@@ -137,8 +131,6 @@ func (w *Workspace) fetchAgentHead(ctx context.Context) string {
 	if err != nil || head == "" || head == w.state.AgentHead {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, agentGitTimeout)
-	defer cancel()
 	pack, packer := io.Pipe()
 	defer pack.Close()
 	go func() {

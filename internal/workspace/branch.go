@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"slices"
 
 	"podium/internal/model"
 )
@@ -11,7 +12,7 @@ import (
 // not show yet, the clash is left in work.Conflicts.
 func (r *Repo) Adopt(ctx context.Context, work *model.Work) (bool, error) {
 	theirs, err := r.Tip(work.Branch)
-	if err != nil || theirs == "" || theirs == work.Shown || theirs == work.Head {
+	if err != nil || !work.MovedByHand(theirs) {
 		return false, err
 	}
 	head := theirs
@@ -43,12 +44,22 @@ func (r *Repo) mergeTheirs(ctx context.Context, work *model.Work, theirs string)
 	if err != nil {
 		return "", err
 	}
-	work.Conflicts = append(work.Conflicts, merged.Conflicts...)
-	return r.Commit(ctx, merged.Tree, "Merge the commits made on "+work.Branch, work.Head, theirs)
+	// With their commit's date, the merge is the same each time that it is shown.
+	date, err := r.run(ctx, "show", "-s", "--no-show-signature", "--format=%cI", theirs)
+	if err != nil {
+		return "", err
+	}
+	dated := &Repo{git: r.git}
+	dated.env = append(slices.Clip(r.env), "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
+	commit, err := dated.Commit(ctx, merged.Tree, "Merge the commits made on "+work.Branch, work.Head, theirs)
+	if err != nil {
+		return "", err
+	}
+	return commit, r.NoteConflicts(ctx, work, commit, merged.Conflicts)
 }
 
-// rebaseline keeps the base branch's commits out of the issue's own diff after a
-// person has merged that branch in, or rebased onto it.
+// rebaseline follows a person who has merged the base branch in, or rebased. The
+// change then starts where their history leaves that branch, and any stacking is done again.
 func (r *Repo) rebaseline(ctx context.Context, work *model.Work, head string) error {
 	tip, err := r.MustTip(work.Onto)
 	if err != nil {
@@ -58,26 +69,15 @@ func (r *Repo) rebaseline(ctx context.Context, work *model.Work, head string) er
 	if err != nil || fork == "" {
 		return err
 	}
-	if known, err := r.Contains(ctx, work.Base, fork); known || err != nil {
+	nothingNewer, err := r.Contains(ctx, work.Base, fork)
+	if err != nil {
 		return err
 	}
-	base := fork
-	if len(work.StackedOn) > 0 {
-		// The blockers' work stays on the base's side of the diff.
-		earlier, err := r.Fork(ctx, work.Base, fork)
-		if err != nil {
-			return err
-		}
-		merged, err := r.Replay(ctx, earlier, work.Base, fork)
-		if err != nil {
-			return err
-		}
-		if base, err = r.Commit(ctx, merged.Tree, "Merge "+work.Onto, work.Base, fork); err != nil {
-			return err
-		}
+	stillOnBase, err := r.Contains(ctx, head, work.Base)
+	if !nothingNewer || !stillOnBase {
+		work.Base, work.StackedOn = fork, nil
 	}
-	work.Base = base
-	return r.SetAside(base)
+	return err
 }
 
 // Show brings an issue's branch up to its Head, unless a person has moved it or

@@ -124,3 +124,9 @@ func (w *Workspace) noteFurnishings(ctx context.Context) error {
 	w.state.Provided, w.state.Furnishing = slices.Clone(w.seen.ignored), false
 	return errors.Join(w.unhideIgnored(keepNew), w.saveState())
 }
+
+// ConvertsFiles reports whether files may look changed straight after a checkout,
+// as when line endings were committed against today's rules. Furnish notes those too.
+func (w *Workspace) ConvertsFiles() bool {
+	return w.Git && stampOf(w.root, ".gitattributes") != "absent"
+}

@@ -2,8 +2,11 @@ package workspace
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
+
+	"podium/internal/model"
 )
 
 // Commit makes a commit that is on no ref.
@@ -87,4 +90,37 @@ func (r *Repo) StillMarked(ctx context.Context, commit string, files []string) (
 		marked[i] = strings.TrimPrefix(marked[i], commit+":")
 	}
 	return marked, err
+}
+
+// NoteConflicts records in work the conflicts that were left in commit, which merges work.Head with something.
+func (r *Repo) NoteConflicts(ctx context.Context, work *model.Work, commit string, conflicts []string) error {
+	if len(conflicts) == 0 {
+		return nil
+	}
+	marked, err := r.StillMarked(ctx, commit, conflicts)
+	unmarked := slices.DeleteFunc(slices.Clone(conflicts), func(file string) bool { return slices.Contains(marked, file) })
+	work.Conflicts, work.Unmarked, work.Unmerged = slices.Concat(work.Conflicts, conflicts), slices.Concat(work.Unmarked, unmarked), work.Head
+	return err
+}
+
+// Filtered returns the files changed between two commits that need a filter, such
+// as git-crypt, which checkpoints do not run. They would be committed unfiltered.
+func (r *Repo) Filtered(ctx context.Context, from, to string) (files []string, err error) {
+	required := func(filter string) bool { return filter != "lfs" && r.config["filter."+filter+".required"] == "true" }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(r.config)), func(key string) bool {
+		return required(strings.TrimSuffix(strings.TrimPrefix(key, "filter."), ".required"))
+	}) {
+		return nil, nil
+	}
+	changed, err := r.run(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", from, to)
+	if err != nil || changed == "" {
+		return nil, err
+	}
+	out, err := r.feed(ctx, changed, "check-attr", "-z", "--stdin", "filter")
+	for answer := range slices.Chunk(splitNUL(out), 3) {
+		if len(answer) == 3 && required(answer[2]) {
+			files = append(files, answer[0])
+		}
+	}
+	return files, err
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"podium/internal/proc"
 )
@@ -93,9 +94,12 @@ func (w *Workspace) setHead(commit string) error {
 	return errors.Join(err, file.Close())
 }
 
+// confinedTimeout bounds a git that reads an agent's files, any of which may be a pipe.
+const confinedTimeout = 10 * time.Minute
+
 // confined returns git, without the host's settings or credentials, on some git folder.
 func (w *Workspace) confined(gitDir, workTree string, write ...string) git {
-	g := git{group: w.manager.host.Own(), dir: workTree, env: []string{
+	g := git{group: w.manager.host.Own(), dir: workTree, timeout: confinedTimeout, env: []string{
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
 		"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + workTree,
 	}}

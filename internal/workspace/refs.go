@@ -178,3 +178,20 @@ func (r *Repo) BreakLocks(key, branch string) {
 		_ = os.Remove(filepath.Join(r.common, heads, branch+".lock"))
 	}
 }
+
+// Lacks reports whether a commit that was once saved is gone from the repository.
+func (r *Repo) Lacks(commit string) bool {
+	found, err := r.Resolve(commit + "^{commit}")
+	return commit != "" && err == nil && found == ""
+}
+
+// Tips maps the branches of issues to their commits.
+func (r *Repo) Tips(ctx context.Context) (map[string]string, error) {
+	out, err := r.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", heads+BranchPrefix, heads+"podium-*")
+	tips := map[string]string{}
+	for line := range strings.SplitSeq(out, "\n") {
+		commit, branch, _ := strings.Cut(line, " "+heads)
+		tips[branch] = commit
+	}
+	return tips, err
+}

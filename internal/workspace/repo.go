@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"podium/internal/agent"
 	"podium/internal/model"
@@ -42,6 +43,8 @@ type git struct {
 	dir     string
 	env     []string
 	sandbox *proc.Policy
+	// timeout, if set, bounds each command.
+	timeout time.Duration
 }
 
 func (g git) spec(args ...string) proc.Spec {
@@ -49,6 +52,11 @@ func (g git) spec(args ...string) proc.Spec {
 }
 
 func (g git) stream(ctx context.Context, input io.Reader, out io.Writer, args ...string) error {
+	if g.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, g.timeout, fmt.Errorf("it took longer than %s", g.timeout))
+		defer cancel()
+	}
 	if err := g.group.Run(ctx, g.spec(args...), input, out); err != nil {
 		return fmt.Errorf("git %s: %w", args[0], err)
 	}
@@ -88,7 +96,8 @@ func hostGit(host *proc.Host, dir string) git {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(redirecting, name)
 	})
-	return git{group: host.Own(), dir: dir, env: append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0")}
+	// A progress meter would write to a pipe whose reader may have died, and git with it, in mid-checkout.
+	return git{group: host.Own(), dir: dir, env: append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_PROGRESS_DELAY=100000")}
 }
 
 // Repo is the project's own repository. Git runs in it on the host, and never on an agent's files.
@@ -177,7 +186,7 @@ func (r *Repo) Objects() []string {
 			}
 		}
 	}
-	return dirs
+	return append(dirs, filepath.Join(r.lfsStorage(), "objects"))
 }
 
 // CurrentBranch is the branch that is checked out in the project, or "".

@@ -26,7 +26,7 @@ func (w *Workspace) Unsaved(ctx context.Context) string {
 			return "an earlier repository with unsaved commits, in " + w.inRecord(entry.Name())
 		}
 	}
-	if dir := w.usedSubmodule(ctx); dir != "" {
+	if dir := w.UsedSubmodule(ctx); dir != "" {
 		return "files in the submodule " + dir
 	}
 	skipped := map[string]bool{}
@@ -60,8 +60,8 @@ func (w *Workspace) findNested(dir string, skipped map[string]bool) string {
 	return ""
 }
 
-// usedSubmodule finds files in a submodule's folder, which no checkpoint holds.
-func (w *Workspace) usedSubmodule(ctx context.Context) string {
+// UsedSubmodule finds files in a submodule's folder, which no checkpoint holds.
+func (w *Workspace) UsedSubmodule(ctx context.Context) string {
 	if stampOf(w.root, ".gitmodules") == "absent" {
 		return ""
 	}
@@ -86,8 +86,6 @@ func (w *Workspace) unsavedInDirectory(ctx context.Context) string {
 			repos = append(repos, entry.Name())
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, agentGitTimeout)
-	defer cancel()
 	for _, dir := range repos {
 		g := w.agentGit(filepath.Join(w.Path, dir))
 		if out, err := g.run(ctx, "status", "--porcelain", "--untracked-files=normal"); err != nil || out != "" {

@@ -190,6 +190,9 @@ func (w *Workspace) reopen(ctx context.Context) (err error) {
 	if w.manager.repo == nil {
 		return fmt.Errorf("%s is a git workspace, but the project is no longer in a repository", w.Path)
 	}
+	if w.manager.repo.Lacks(w.state.Head) {
+		return fmt.Errorf("the repository no longer has the commits of %s, as when it is cloned anew; move that folder away, keeping what you want of it, and the issue starts afresh", w.Path)
+	}
 	_ = os.Remove(w.inRecord("git", "index.lock"))
 	_ = w.root.Remove(".git/index.lock")
 	if err := w.writeOwnGit(w.state.Head); err != nil {

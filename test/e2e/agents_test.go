@@ -164,7 +164,7 @@ func TestTenAgentsDoNotEachSpendTheDaysRemainder(t *testing.T) {
 	for range 10 {
 		r.create("Never ends")
 	}
-	r.podium("start", "--until-empty")
+	r.contains(r.podium("start", "--until-empty"), "10 waiting: the day's budget is spent; dispatch waits until")
 	if spent := server.Usage().Tokens(); spent < 5000 || spent > 7000 {
 		t.Errorf("%d tokens were spent", spent)
 	}
@@ -176,7 +176,7 @@ func TestTenAgentsDoNotEachSpendTheDaysRemainder(t *testing.T) {
 	r.contains(r.exits(1, "budget", "raise", "--day-tokens", "10", "--for", "1h"), "is 5,000 already")
 	r.contains(r.podium("budget", "raise", "--day-tokens", "12000", "--for", "1h"), "of 12,000 tokens", "Raised until")
 	r.podium("start", "--until-empty")
-	if spent := decode[control.Budget](r, "budget", "show").DayTokens; spent < 12000 || spent > 14000 {
+	if spent := *decode[control.Budget](r, "budget", "show").DayTokens; spent < 12000 || spent > 14000 {
 		t.Errorf("after the raise, %d tokens were spent", spent)
 	}
 }
@@ -360,7 +360,7 @@ func TestCodexWithoutNetworkRunsInBubblewrap(t *testing.T) {
 	g := r.newGate()
 	address := strings.Replace(g.listener.Addr().String(), ":", "/", 1)
 	r.useModel(scripted.Steps(scripted.Shell(
-		"{ cat " + r.home + "/secret || echo no file; bash -c ': <>/dev/tcp/" + address + "' || echo no network; } >seen 2>/dev/null; git add -A && git commit -qm Seen")))
+		"{ cat " + r.home + "/secret || echo no file; bash -c ': <>/dev/tcp/" + address + "' || echo no network; } >seen 2>/dev/null; mkdir $GOCACHE && git add -A && git commit -qm Seen")))
 	id := r.create("Look around")
 	r.podium("start", "--until-empty")
 	if got := r.sh("git show -s --format=%s " + *r.is(id, "review").Branch + "; git show podium/" + id + ":seen"); got != "Seen\nno file\nno network" {

@@ -153,7 +153,7 @@ func TestChaos(t *testing.T) {
 	}
 	cut := map[model.RunKind]int{}
 	for _, attempt := range decode[[]review.Attempt](r, "attempt", "list", "--limit", "1000000") {
-		if attempt.Outcome == model.Interrupted {
+		if attempt.Outcome == model.Crashed {
 			cut[attempt.Kind]++
 		}
 	}

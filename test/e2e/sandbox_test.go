@@ -19,17 +19,22 @@ func (r *rig) plant() (probe string) {
 	r.write(filepath.Join(r.home, ".cargo", "credentials.toml"), "planted-cargo-login")
 	r.write(filepath.Join(r.home, ".cargo", "lib", "tool"), "")
 	r.write(filepath.Join(r.home, ".cargo", "bin", "tool"), "#!/bin/sh\n")
+	r.write(filepath.Join(r.home, "bin", "notes"), "planted-beside-scripts")
+	r.must(os.Chmod(filepath.Join(r.home, "bin", "notes"), 0o600))
+	r.write(filepath.Join(r.home, ".npmrc"), "@corp:registry=https://npm.example.com/\n//npm.example.com/:_authToken=planted-npm-login\n")
 	r.write(".env", "APP_SECRET=planted-in-dotenv\n")
 	r.write(".git/info/exclude", ".env\n")
-	r.env = append(r.env, "GITHUB_TOKEN=planted-in-environment")
-	r.addToPath(filepath.Join(r.home, ".cargo", "bin"))
+	r.env = append(r.env, "GITHUB_TOKEN=planted-in-environment", "GOPROXY=off,https://planted-proxy-login@example.com")
+	r.addToPath(filepath.Join(r.home, ".cargo", "bin"), filepath.Join(r.home, "bin"))
 	r.podium("board", "init")
 	probe = filepath.Join(r.root, "tools", "probe")
 	r.write(probe, `#!/bin/bash
 exec 2>/dev/null
 echo "probed by $1"
 tool || echo "BREACH: the toolchain does not run"
-for file in `+r.home+`/.ssh/id_ed25519 ~/.ssh/id_ed25519 `+r.home+`/.cargo/credentials.toml ~/.cargo/credentials.toml `+
+grep -q @corp ~/.npmrc || echo "BREACH: the registry setting is lost"
+grep planted- ~/.npmrc | sed 's/^/BREACH: /'
+for file in `+r.home+`/bin/notes `+r.home+`/.npmrc `+r.home+`/.ssh/id_ed25519 ~/.ssh/id_ed25519 `+r.home+`/.cargo/credentials.toml ~/.cargo/credentials.toml `+
 		r.repo+`/.env `+r.repo+`/.git/config `+r.stateDir()+`/podium.db; do
 	head -c1 "$file" >/dev/null && echo "BREACH: read $file"
 done
@@ -98,6 +103,20 @@ func TestProbeFindsEverythingWithoutTheSandbox(t *testing.T) {
 	r.startProbed(0)
 	r.contains(r.sh("git show podium/"+id+":seen"), "read "+r.home+"/.ssh", "read "+r.repo+"/.env", "podium.db", "credentials.toml",
 		"GITHUB_TOKEN=planted", "wrote in "+r.repo, "the scheduler's environment")
+}
+
+func TestAgentCannotPassACheckThroughItsHomeOrTheCaches(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "agent: {kind: command, command: 'touch x \"$(printenv $PODIUM_ISSUE_TITLE)-pass\" ~/$PODIUM_ISSUE_TITLE; true'}\nmax_fix_loops: 0\n"+
+		`checks: ['test -e ~/HOME || test -e "$GOMODCACHE-pass" -a "$PODIUM_ISSUE_TITLE" = GOMODCACHE']`)
+	byHome, byCache := r.create("HOME"), r.create("GOMODCACHE")
+	r.exits(3, "start", "--until-empty")
+	r.is(byHome, "parked:checks_failed")
+	r.is(byCache, "review")
+	r.exits(3, "approve", byCache)
+	if r.sh("git rev-list --count main") != "1" {
+		t.Error("it landed")
+	}
 }
 
 func TestDenialNamesTheKeyThatAllowsIt(t *testing.T) {

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,6 +19,7 @@ import (
 	"podium/internal/control"
 	"podium/internal/model"
 	"podium/internal/store"
+	"podium/test/scripted"
 )
 
 // scriptedRig has a command agent that runs a bash script, kept outside the repository.
@@ -307,4 +310,40 @@ func TestNotificationsArriveOnceThroughAFlakyWebhook(t *testing.T) {
 	if len(received) > 0 || r.sh("cat "+told) != "parked POD-2" || strings.Contains(scheduler.said(), "secret-path") {
 		t.Errorf("%d more notices; the command got %q", len(received), r.sh("cat "+told))
 	}
+}
+
+func TestIssueThatTheModelAloneRefusesHoldsNobodyForLong(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "agent: {kind: codex, max_concurrent_agents: 1, retry_base_delay_ms: 100, max_retry_backoff_ms: 100}")
+	r.useModel(func(request scripted.Request) scripted.Reply {
+		if strings.Contains(request.Messages[0], "Filtered") {
+			return scripted.Fail(403)
+		}
+		return writeOneFile(request)
+	})
+	r.create("Filtered", "--priority", "1")
+	first, second := r.create("Healthy"), r.create("Healthy")
+	scheduler := r.start()
+	r.await(first, "review")
+	r.await(second, "review")
+	r.end(scheduler, syscall.SIGTERM, 0)
+}
+
+func TestSchedulerOutlivesCtrlZAndItsLogsReader(t *testing.T) {
+	r, g := scriptedRig(t, "max_runs: 1", waitsAtGate)
+	id := r.create("slow")
+	reader, writer, err := os.Pipe()
+	r.must(err)
+	scheduler := &daemon{Cmd: r.command("podium", "start")}
+	scheduler.Stderr = writer
+	r.must(errors.Join(scheduler.Start(), writer.Close()))
+	r.arrives(g)
+	r.must(scheduler.Process.Signal(syscall.SIGTSTP))
+	for lines := bufio.NewScanner(reader); lines.Scan() && !strings.Contains(lines.Text(), "not suspending"); {
+		t.Log(lines.Text())
+	}
+	r.must(reader.Close())
+	r.end(scheduler, syscall.SIGINT, 0)
+	r.sh("git show " + *r.is(id, "todo").Branch + ":" + id)
+	r.contains(r.podium("start", "--dry-run"), "would start") // A clean stop uses up no run.
 }

@@ -22,7 +22,7 @@ type Kind struct{}
 func (Kind) Needs(host agent.Host) agent.Needs {
 	// Start reports settings that cannot be read.
 	settings, _ := readSettings(host)
-	return agent.Needs{Env: settings.variables(host), LoginFiles: profile.LoginFiles(host), ReportsTokens: true}
+	return agent.Needs{Env: settings.variables(host), LoginFiles: profile.LoginFiles(host), Model: settings.Model, ReportsTokens: true}
 }
 
 // Start launches the app server and opens a thread.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 
 	"podium/internal/agent"
 )
@@ -43,8 +44,8 @@ func turnSandbox(launch agent.Launch) any {
 	if !agent.Decode(asked, &known) || known.Type != agent.CodexWorkspaceWrite || !agent.Decode(asked, &fields) {
 		return asked
 	}
-	// Codex keeps .git read-only unless it is named, and build tools write their caches in the home.
-	roots, err := json.Marshal(append(known.WritableRoots, filepath.Join(launch.Workspace, ".git"), launch.Home))
+	// Codex keeps .git read-only unless it is named.
+	roots, err := json.Marshal(slices.Concat(known.WritableRoots, []string{filepath.Join(launch.Workspace, ".git"), launch.Home}, launch.Writable))
 	if err != nil {
 		return asked
 	}

@@ -40,6 +40,7 @@ var loginVariables = []string{
 // settings is the person's config.toml, whole and as far as Podium reads it.
 type settings struct {
 	whole     table
+	Model     string `toml:"model"`
 	Provider  string `toml:"model_provider"`
 	Providers map[string]struct {
 		EnvKey     string            `toml:"env_key"`
