@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,9 @@ import (
 
 // The exit codes, beside 0.
 const (
-	exitError  = 1
-	exitParked = 3
+	exitError    = 1
+	exitParked   = 3
+	exitTimedOut = 124
 )
 
 // These end a command that has printed its result, and only set the exit code.
@@ -58,6 +60,8 @@ func Main(args []string) int {
 		return 0
 	case errors.Is(err, errParked):
 		return exitParked
+	case errors.Is(err, errTimedOut):
+		return exitTimedOut
 	case errors.Is(err, errSaid):
 		return exitError
 	}
@@ -114,7 +118,7 @@ func (a *app) rootCommand() *cobra.Command {
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand()}},
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.channelCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
 			a.statusCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},
@@ -128,7 +132,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.worktreeCommand(), a.toolCommand(), a.watchdogCommand())
+	root.AddCommand(a.worktreeCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand())
 	return root
 }
 
@@ -221,9 +225,12 @@ func (a *app) result(value any, plain func()) error {
 }
 
 func (a *app) encode(value any) error {
-	encoder := json.NewEncoder(a.out.raw)
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	err := encoder.Encode(value)
+	a.out.write(model.Inert(line.String()))
+	return err
 }
 
 // actor is who the person's changes are by.

@@ -41,15 +41,15 @@ func describeEvent(event *model.Event, verbose bool) styled {
 	case model.EventCreate:
 		return dim("filed by " + event.By + ": " + event.Text)
 	case model.EventSpawned:
-		return dim(event.By + " started (" + event.Provider + ")")
+		return dim(event.As + " started (" + event.Provider + ")")
 	case model.EventTurnStarted:
 		if verbose {
 			return dim(event.By + " is told:\n" + event.Text)
 		}
 		return dim(event.By + " takes a turn")
-	case model.EventMessage:
-		if event.To != "" {
-			return bold(event.By + " to " + event.To + ": " + event.Text)
+	case model.EventMessage, model.EventInterruptRequested:
+		if len(event.To) > 0 {
+			return bold(event.By + " to " + strings.Join(event.To, ", ") + ": " + event.Body())
 		}
 		return styled{text: event.By + ": " + event.Text}
 	case model.EventError:
@@ -60,7 +60,7 @@ func describeEvent(event *model.Event, verbose bool) styled {
 		}
 	case model.EventProgress:
 		return describeProgress(event.By, event.Detail)
-	case model.EventDone:
+	default:
 	}
 	return styled{}
 }
@@ -68,7 +68,7 @@ func describeEvent(event *model.Event, verbose bool) styled {
 func describeProgress(by string, detail *model.Progress) styled {
 	switch detail.Kind {
 	case model.ProgressTool:
-		return dim(detail.Tool + ": " + fit(detail.Command, 200))
+		return dim(detail.Tool + ": " + fit(detail.Command+detail.Input, 200))
 	case model.ProgressWarning:
 		return warn(detail.Text)
 	case model.ProgressCheck:

@@ -182,7 +182,7 @@ func parseDuration(text string) (time.Duration, error) {
 
 func (a *app) watchdogCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: scheduler.WatchdogCommand + " HOST", Hidden: true, Args: arguments(1, 1),
+		Use: proc.WatchdogCommand + " HOST", Hidden: true, Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			// `pkill podium` must leave it to do its job. It ends when its host does.
 			signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)

@@ -40,8 +40,8 @@ func Cancel(p *project.Project, name, by string) (*model.Issue, error) {
 // Steer sends a message to an issue's agent: into its turn if one is under way, else with the next.
 func Steer(p *project.Project, name, by, text string) (*model.Issue, error) {
 	return board.Change(p, name, by, func(tx *store.Tx, issue *model.Issue) error {
-		if !issue.State.Active() && issue.State != model.Backlog {
-			return model.Errorf(model.CodeWrongState, "%s is in %s, so no agent would read it; use `podium rework %s --message TEXT`", issue.Identifier, issue.State, issue.Identifier)
+		if err := issue.RequireSteerable(); err != nil {
+			return err
 		}
 		return board.Tell(tx, issue, by, text)
 	})

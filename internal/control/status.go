@@ -110,7 +110,7 @@ func runningOf(tx *store.Tx, issue *model.Issue) (Running, error) {
 	if err != nil {
 		return Running{}, err
 	}
-	last, err := tx.LastEvent(issue.ID)
+	last, err := tx.Edge(issue.ID, true)
 	return Running{
 		Identifier: issue.Identifier, Title: issue.Title, Run: run.ID, Kind: run.Kind, Agent: run.Agent, StartedAt: run.StartedAt,
 		Spend: board.SpendOf(issue.Usage), Last: last,

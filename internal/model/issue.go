@@ -143,6 +143,14 @@ type Comment struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
+// RequireSteerable refuses a message that no agent would read.
+func (i *Issue) RequireSteerable() error {
+	if !i.State.Active() && i.State != Backlog {
+		return Errorf(CodeWrongState, "%s is in %s, so no agent would read it; use `podium rework %s --message TEXT`", i.Identifier, i.State, i.Identifier)
+	}
+	return nil
+}
+
 // Key names the issue's workspace, channel and branch.
 func (i *Issue) Key() string { return KeyOf(i.Identifier) }
 

@@ -45,22 +45,32 @@ func Some(names []string) string {
 // Short abbreviates a commit id.
 func Short(commit string) string { return commit[:min(len(commit), 10)] }
 
-// Printable keeps text from acting on a terminal: control characters, but for
-// newline and tab, and those that reorder text, are shown as escapes.
-func Printable(text string) string {
-	acts := func(r rune) bool {
-		return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
-	}
+// acts reports whether a character does something to a terminal, or reorders text on it.
+func acts(r rune) bool {
+	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
+}
+
+func escaping(text string, escape func(rune) string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, acts) {
 		return text
 	}
 	var safe strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+	for _, r := range text {
 		if acts(r) {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			safe.WriteString(escape(r))
 		} else {
 			safe.WriteRune(r)
 		}
 	}
 	return safe.String()
+}
+
+// Printable keeps text from acting on a terminal, by showing such characters as escapes.
+func Printable(text string) string {
+	return escaping(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// Inert does the same for JSON, whose own escapes leave some of them out. Its meaning is unchanged.
+func Inert(json string) string {
+	return escaping(json, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }

@@ -20,16 +20,18 @@ const (
 	dismissal = 'd'
 )
 
-// Guard starts the host's watchdog: this program again, with args and the
-// host's id as its arguments. That command must call Watch.
-func (h *Host) Guard(args ...string) error {
+// WatchdogCommand is this program's hidden command that calls Watch with its one argument.
+const WatchdogCommand = "watchdog"
+
+// Guard starts the host's watchdog.
+func (h *Host) Guard() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	// It has a host of its own, or it would sweep itself.
 	h.watchdog, err = NewHost().Own().Start(Spec{
-		Args:        append(append([]string{self}, args...), strconv.FormatInt(int64(h.id), 10)),
+		Args:        []string{self, WatchdogCommand, strconv.FormatInt(int64(h.id), 10)},
 		Dir:         "/",
 		MergeStderr: true,
 	})

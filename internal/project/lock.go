@@ -17,37 +17,48 @@ import (
 
 // Lock makes this process the project's one scheduler, until unlock.
 func (p *Project) Lock() (unlock func(), err error) {
-	dir, err := os.Open(p.Dir)
-	if err != nil {
-		return nil, err
+	if unlock, err = Hold(p.Dir); !errors.Is(err, ErrHeld) {
+		return unlock, err
 	}
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		_ = dir.Close()
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, fmt.Errorf("lock %s: %w", p.Dir, err)
-		}
-		holder := "another scheduler"
-		if pid := p.SchedulerPid(); pid != 0 {
-			holder += fmt.Sprintf(" (pid %d)", pid)
-		}
-		return nil, model.Errorf(model.CodeSchedulerRunning, "%s is already running in %s; see `podium status`, or end it with `podium stop`", holder, p.Dir)
+	holder := "another scheduler"
+	if pid := p.SchedulerPid(); pid != 0 {
+		holder += fmt.Sprintf(" (pid %d)", pid)
 	}
-	name := unix.Flock_t{Type: unix.F_RDLCK, Start: int64(os.Getpid()), Len: 1}
-	if err := unix.FcntlFlock(dir.Fd(), setOpenFileLock, &name); err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", p.Dir, err), dir.Close())
-	}
-	return func() { _ = dir.Close() }, nil
+	return nil, model.Errorf(model.CodeSchedulerRunning, "%s is already running in %s; see `podium status`, or end it with `podium stop`", holder, p.Dir)
 }
 
 // SchedulerPid is the pid of the project's scheduler, or 0 if none runs.
-func (p *Project) SchedulerPid() int {
-	dir, err := os.Open(p.Dir)
+func (p *Project) SchedulerPid() int { return Holder(p.Dir) }
+
+// ErrHeld is returned by Hold if another process has the lock.
+var ErrHeld = errors.New("it is locked")
+
+// Hold locks a file or folder for this process, until release.
+func Hold(path string) (release func(), err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		err = ErrHeld
+	} else if err == nil {
+		err = unix.FcntlFlock(file.Fd(), setOpenFileLock, &unix.Flock_t{Type: unix.F_RDLCK, Start: int64(os.Getpid()), Len: 1})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
+	}
+	return func() { _ = file.Close() }, nil
+}
+
+// Holder is the pid of the process that holds a path, or 0.
+func Holder(path string) int {
+	file, err := os.Open(path)
 	if err != nil {
 		return 0
 	}
-	defer dir.Close()
+	defer file.Close()
 	probe := unix.Flock_t{Type: unix.F_WRLCK, Start: 1}
-	if unix.FcntlFlock(dir.Fd(), getOpenFileLock, &probe) != nil || probe.Type == unix.F_UNLCK {
+	if unix.FcntlFlock(file.Fd(), getOpenFileLock, &probe) != nil || probe.Type == unix.F_UNLCK {
 		return 0
 	}
 	return int(probe.Start)

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
-	"time"
 
 	"podium/internal/agent"
-	"podium/internal/agent/kinds"
 	"podium/internal/board"
+	"podium/internal/channel"
 	"podium/internal/model"
 	"podium/internal/plan"
-	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/sandbox"
 	"podium/internal/store"
@@ -22,26 +19,11 @@ import (
 	"podium/internal/workflow"
 )
 
-// role is a part that an agent plays in a run.
-type role struct {
-	name                 string
-	kind, command, model string
-	effort, resume       string
-	cell                 *sandbox.Cell
-	tools                []agent.Tool
-	inbox                worker.Inbox
-}
-
 // hosted is a live agent of a run.
 type hosted struct {
 	*attempt
-	role     role
-	needs    agent.Needs
-	worker   *worker.Worker
-	rawLog   *logFile
-	withdraw func()
+	*live
 
-	process   atomic.Pointer[proc.Process]
 	interrupt atomic.Pointer[context.CancelCauseFunc]
 	// answered says that the agent has shown that it, and its model, work.
 	answered atomic.Bool
@@ -56,13 +38,14 @@ type requests struct {
 }
 
 // errAsked ends the turn of an agent that asked a question and then went on.
-var errAsked = errors.New("the agent asked a question")
+var errAsked = model.Interrupt("the agent asked a question")
 
 func (a *attempt) summonAgent(ctx context.Context) (err error) {
 	settings := a.Workflow.Agent
 	main := role{
 		name: model.ByAgent, kind: settings.Kind, command: settings.Command, model: settings.Model, effort: settings.Effort,
-		cell: a.cell, tools: tools.For(a, a.Workflow.Lifecycle == workflow.AgentLed), inbox: &a.inbox,
+		cell: a.cell, tools: tools.For(a, a.Workflow.Lifecycle == workflow.AgentLed), inbox: &a.inbox, input: a.inbox.read.Load,
+		channel: channel.At(a.Project, model.Channel{ID: a.Issue.ID, Name: a.Issue.Key(), Type: model.IssueChannel}),
 	}
 	if a.work.Agent == settings.Kind {
 		main.resume = a.work.Conversation
@@ -78,59 +61,17 @@ func (a *attempt) dismissAgent() {
 	}
 }
 
-// host starts an agent. It is the only place that does.
+// host starts an agent for the run.
 func (a *attempt) host(ctx context.Context, role role) (*hosted, error) {
 	if !a.agentRan {
 		a.agentRan, a.firstHead = true, a.work.Head
 	}
-	kind, known := kinds.Lookup(role.kind)
-	if !known {
-		return nil, fmt.Errorf("there is no agent of kind %q", role.kind)
-	}
-	h := &hosted{attempt: a, role: role, needs: kind.Needs(a.Site.Host), rawLog: a.openLog(a.Run, project.AgentLog), withdraw: func() {}}
-	timers := a.Workflow.Codex
-	launch := agent.Launch{
-		Command: role.command, Model: role.model, Effort: role.effort, Resume: role.resume, Workspace: role.cell.Workspace, Home: role.cell.Home(), Writable: role.cell.Writable(),
-		Host: a.Site.Host, ReadTimeout: timers.ReadTimeout, Sandboxed: a.Workflow.Sandbox.Enabled, Codex: sandbox.CodexOptions(a.Workflow), Tools: role.tools,
-	}
-	var toolEnv []string
-	if len(role.tools) > 0 {
-		var token string
-		token, h.withdraw = a.Tools.Offer(role.tools)
-		launch.MCP = agent.MCPEndpoint{URL: a.Tools.URL, TokenEnv: tools.TokenVariable}
-		toolEnv = []string{tools.URLVariable + "=" + a.Tools.URL, tools.TokenVariable + "=" + token}
-	}
-	launch.Spawn = func(command string, env []string) (agent.Process, error) {
-		spec := role.cell.Agent(role.kind, command, h.needs, append(env, toolEnv...))
-		spec.Transcript = h.rawLog
-		process, err := a.Group.Start(spec)
-		if err != nil {
-			return nil, err
-		}
-		h.process.Store(process)
-		return process, nil
-	}
-	config := worker.Config{
-		Name: role.name, Provider: role.kind, Kind: kind, Launch: launch, Post: a.post, Observe: h.observe, Inbox: role.inbox, Silence: timers.TurnTimeout,
-	}
-	if h.needs.ReportsTokens {
-		// A plain command tells nothing of what it is doing, so its silence is no stall.
-		config.Stall = timers.StallTimeout
-	}
-	var err error
-	if h.worker, err = worker.Start(ctx, config); err != nil {
-		h.close()
+	h := &hosted{attempt: a, live: a.newLive(role, a.openLog(a.Run, project.AgentLog))}
+	if err := a.launch(ctx, h.live, a.Group, a.post, h.observe); err != nil {
 		return nil, h.blame(ctx, err)
 	}
+	a.post(model.Event{Kind: model.EventSpawned, By: model.ByPodium, Payload: model.Payload{Life: h.describe()}})
 	return h, nil
-}
-
-func (h *hosted) close() {
-	if h.worker != nil {
-		h.worker.Stop()
-	}
-	h.withdraw()
-	h.rawLog.close()
 }
 
 func (h *hosted) endCommands() {
@@ -152,7 +93,7 @@ func (h *hosted) turn(ctx context.Context, message string) (agent.Result, error)
 
 // blame completes an agent's failure with what the run knows of it.
 func (h *hosted) blame(ctx context.Context, err error) error {
-	if _, stopped := errors.AsType[*model.Outcome](err); err == nil || stopped || errors.Is(err, errAsked) {
+	if _, stopped := errors.AsType[*model.Outcome](err); err == nil || stopped || errors.Is(err, worker.ErrRedirected) {
 		return err
 	}
 	if cause := context.Cause(ctx); cause != nil {
@@ -186,7 +127,9 @@ func (h *hosted) observe(event agent.Event, conversation string) {
 			(*interrupt)(errAsked)
 		}
 	case agent.QuotaSeen:
-		h.keepReserve(event.Quota)
+		if err := h.keepReserve(event.Quota); err != nil {
+			h.stop(outcomeOf(err, model.CauseQuota, model.AgentFailed))
+		}
 	default:
 	}
 }
@@ -227,38 +170,17 @@ func (h *hosted) noteAnswer(conversation string) {
 // charge stores usage at once, and stops the run if that passes a budget. An
 // agent whose spend cannot be recorded or priced is stopped too.
 func (h *hosted) charge(event agent.Event) {
-	used, budget := event.Usage, h.Workflow.Budget
-	var verdict error
-	if !h.needs.ReportsCost {
-		name := cmp.Or(h.role.model, event.Model)
-		if price, known := budget.Prices[name]; known {
-			used.USD = (float64(used.Input)*price.Input + float64(used.Cached)*price.Cached + float64(used.Output)*price.Output) / 1e6
-			used.Priced = true
-		} else if budget.IssueUSD > 0 || budget.DayUSD > 0 {
-			verdict = model.Park(model.OverBudget, fmt.Sprintf("a dollar limit is set, but budget.prices has no price for the model %q", name))
-		}
-	}
+	used, verdict := h.price(event)
 	err := h.update(func(tx *store.Tx, issue *model.Issue) error {
 		if err := tx.Charge(issue, h.Run, used); err != nil {
 			return err
 		}
-		verdict = cmp.Or(h.overspent(tx, issue), verdict)
+		verdict = cmp.Or(overspent(tx, h.Workflow, issue), verdict)
 		return nil
 	})
 	if err = cmp.Or(err, verdict); err != nil {
 		h.stop(outcomeOf(err, model.CauseIssue, model.AgentFailed))
 	}
-}
-
-func (h *hosted) keepReserve(quota model.Quota) {
-	reserve := h.Workflow.Budget.QuotaReserve
-	if reserve == 0 || quota.Used < 1-reserve || !quota.ResetsAt.After(time.Now()) {
-		return
-	}
-	h.stop(outcomeOf(&model.Fault{
-		Cause: model.CauseQuota, Agent: h.role.kind, ResetsAt: quota.ResetsAt,
-		Message: fmt.Sprintf("%.0f%% of the subscription's window is used, and budget.quota_reserve leaves you %.0f%%", 100*quota.Used, 100*reserve),
-	}, model.CauseQuota, model.AgentFailed))
 }
 
 func (a *attempt) takeRequests() requests {
@@ -276,7 +198,10 @@ func (a *attempt) request(set func(*requests)) {
 }
 
 // Ask is the agent's tool; so are Comment, FollowUp and Move.
-func (a *attempt) Ask(question string) { a.request(func(r *requests) { r.question = question }) }
+func (a *attempt) Ask(question string) {
+	a.post(model.Event{Kind: model.EventMessage, By: model.ByAgent, Payload: model.Payload{Text: question}})
+	a.request(func(r *requests) { r.question = question })
+}
 
 func (a *attempt) Move(state model.State) { a.request(func(r *requests) { r.move = state }) }
 

@@ -36,16 +36,18 @@ func (i *inbox) waiting() (bool, error) {
 	return len(messages) > 0, err
 }
 
-func (i *inbox) Offer(deliver func(text string) error) error {
+func (i *inbox) Offer(deliver func(text string, urgent bool) error) error {
 	messages, err := i.unread()
 	if err != nil || len(messages) == 0 {
 		return err
 	}
 	texts := make([]string, len(messages))
+	urgent := false
 	for n, message := range messages {
-		texts[n] = "Message from " + message.By + ":\n" + message.Text
+		urgent = urgent || message.Kind == model.EventInterruptRequested
+		texts[n] = "Message from " + message.By + ":\n" + message.Body()
 	}
-	if err := deliver(strings.Join(texts, "\n\n")); err != nil {
+	if err := deliver(strings.Join(texts, "\n\n"), urgent); err != nil {
 		return err
 	}
 	i.read.Store(messages[len(messages)-1].Seq)

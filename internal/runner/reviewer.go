@@ -23,7 +23,7 @@ const (
 // secondOpinion has another agent review the checked work, in a fresh
 // conversation, with a home of its own and no way to change the files.
 func (a *attempt) secondOpinion(ctx context.Context) (found *objection, err error) {
-	if err := a.update(a.overspent); err != nil {
+	if err := a.update(func(tx *store.Tx, issue *model.Issue) error { return overspent(tx, a.Workflow, issue) }); err != nil {
 		return nil, err
 	}
 	request, err := a.reviewRequest()

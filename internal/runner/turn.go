@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"podium/internal/model"
-	"podium/internal/plan"
 	"podium/internal/store"
+	"podium/internal/worker"
 	"podium/internal/workflow"
 )
 
@@ -39,8 +39,12 @@ func (a *attempt) turn(ctx context.Context, feedback string) error {
 	a.mu.Unlock()
 	if question != "" && (err == nil || errors.Is(err, errAsked)) {
 		a.inbox.settle()
-		a.post(model.Event{Kind: model.EventMessage, By: model.ByAgent, Payload: model.Payload{Text: question}})
 		return model.Park(model.Question, question)
+	}
+	if errors.Is(err, worker.ErrRedirected) {
+		// The message is still in the inbox, so another turn follows, in the same conversation.
+		a.dismissAgent()
+		return a.checkpoint("after an interrupted turn")
 	}
 	if err != nil {
 		return err // wrapUp stops the agent and then saves the files.
@@ -70,28 +74,12 @@ func (a *attempt) beginTurn(ctx context.Context) error {
 	work.Finished, work.Verdict = false, ""
 	err := a.update(func(tx *store.Tx, issue *model.Issue) error {
 		a.storeWork(issue, &work)
-		return a.overspent(tx, issue)
+		return overspent(tx, a.Workflow, issue)
 	})
 	if err == nil {
 		a.work = work
 	}
 	return err
-}
-
-// overspent returns an outcome if the issue's agents may spend no more.
-func (a *attempt) overspent(tx *store.Tx, issue *model.Issue) error {
-	controls, err := tx.Controls()
-	if err != nil {
-		return err
-	}
-	day, err := tx.DaySpend()
-	if err != nil {
-		return err
-	}
-	if outcome := plan.Overspent(issue, day, plan.Limits(a.Workflow, &controls, tx.Now)); outcome != nil {
-		return outcome
-	}
-	return nil
 }
 
 // compose writes the turn's message. An agent that remembers the conversation
@@ -110,7 +98,7 @@ func (a *attempt) compose(feedback string, first bool) (string, error) {
 	if a.work.Setback != "" && first {
 		parts = append(parts, "The last run on this issue went wrong: "+model.Clip(a.work.Setback, 1500))
 	}
-	if err := a.inbox.Offer(func(text string) error { parts = append(parts, text); return nil }); err != nil {
+	if err := a.inbox.Offer(func(text string, _ bool) error { parts = append(parts, text); return nil }); err != nil {
 		return "", err
 	}
 	if feedback != "" {

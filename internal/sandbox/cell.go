@@ -124,6 +124,7 @@ func (c *Cell) policy(home string, files []string) *proc.Policy {
 // naming $HOME does not bring back the real one.
 func (c *Cell) spec(home, text string, files, named []string) proc.Spec {
 	own := []string{"HOME=" + home, "TMPDIR=" + c.Temp, "PWD=" + c.Workspace, "PODIUM_BIN=" + c.Site.self}
+	own = append(own, "PATH="+c.Site.Host.Getenv("PATH")+string(filepath.ListSeparator)+filepath.Dir(c.Site.self))
 	// The agent needs what set-up installs with `pip install --user`.
 	own = append(own, "PYTHONUSERBASE="+filepath.Join(c.checksHome(), ".local"))
 	for _, cache := range caches {

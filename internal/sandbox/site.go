@@ -137,13 +137,10 @@ func (s *Site) Verify(ctx context.Context, host *proc.Host, wf *workflow.Workflo
 	if !wf.Sandbox.Enabled {
 		return nil
 	}
-	state := resolved(s.UserState)
 	for key, grants := range map[string][]string{"sandbox.readable": wf.Sandbox.Readable, "sandbox.writable": wf.Sandbox.Writable} {
 		for _, grant := range grants {
-			actual := resolved(grant)
-			if proc.Within(state, actual) || proc.Within(actual, state) || s.Host.Home != "" && proc.Within(resolved(s.Host.Home), actual) {
-				return &model.Error{Code: model.CodeSandbox, Path: key, Message: fmt.Sprintf(
-					"%s: %s would give agents your home folder or Podium's state (%s); name the folders that they need instead", key, grant, s.UserState)}
+			if err := s.RequireGrantable(key, grant); err != nil {
+				return err
 			}
 		}
 	}
@@ -162,6 +159,16 @@ func (s *Site) Verify(ctx context.Context, host *proc.Host, wf *workflow.Workflo
 			return &model.Error{Code: model.CodeSandbox, Path: "sandbox.enabled", Message: fmt.Sprintf(
 				"the sandbox does not work here: %v. Use Linux 6.2 or later with Landlock on, or set `sandbox: {enabled: false}` to run agents with all your access", err)}
 		}
+	}
+	return nil
+}
+
+// RequireGrantable refuses a folder that would give away the home or Podium's state. key is where it was given.
+func (s *Site) RequireGrantable(key, grant string) error {
+	state, actual := resolved(s.UserState), resolved(grant)
+	if proc.Within(state, actual) || proc.Within(actual, state) || s.Host.Home != "" && proc.Within(resolved(s.Host.Home), actual) {
+		return &model.Error{Code: model.CodeSandbox, Path: key, Message: fmt.Sprintf(
+			"%s: %s would give agents your home folder or Podium's state (%s); name the folders that they need instead", key, grant, s.UserState)}
 	}
 	return nil
 }

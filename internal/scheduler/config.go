@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"podium/internal/agent"
-	"podium/internal/agent/kinds"
 	"podium/internal/model"
 	"podium/internal/proc"
 	"podium/internal/project"
+	"podium/internal/runner"
 	"podium/internal/sandbox"
 	"podium/internal/workflow"
 	"podium/internal/workspace"
@@ -77,44 +77,10 @@ func requireAgents(wf *workflow.Workflow, host agent.Host) error {
 		return &model.Error{Code: model.CodeAgentMissing, Path: "agent.kind", Message: "no coding agent was found on PATH; install Codex " +
 			"(`npm install -g @openai/codex`) or Claude Code (`npm install -g @anthropic-ai/claude-code`), or set agent.kind and agent.command in WORKFLOW.md"}
 	}
-	if err := requireAgent(wf, host, "agent", wf.Agent.Kind, wf.Agent.Command, wf.Agent.Model); err != nil || wf.Review.Agent == nil {
+	if err := runner.RequireAgent(wf, host, "agent", wf.Agent.Kind, wf.Agent.Command, wf.Agent.Model); err != nil || wf.Review.Agent == nil {
 		return err
 	}
-	return requireAgent(wf, host, "review.agent", wf.Review.Agent.Kind, wf.Review.Agent.Command, wf.Review.Agent.Model)
-}
-
-func requireAgent(wf *workflow.Workflow, host agent.Host, key, name, command, modelName string) error {
-	kind, known := kinds.Lookup(name)
-	if !known {
-		return model.Errorf(model.CodeInvalid, "there is no agent of kind %q; use one of %s", name, strings.Join(workflow.AgentKinds(), ", "))
-	}
-	if command == "" {
-		return &model.Error{Code: model.CodeAgentMissing, Path: key + ".command", Message: "an agent of kind " + name + " needs " + key + ".command in WORKFLOW.md"}
-	}
-	if err := sandbox.RequireProgram(key+".command", command); err != nil {
-		return err
-	}
-	budget, needs := wf.Budget, kind.Needs(host)
-	if budget.IssueUSD == 0 && budget.DayUSD == 0 || needs.ReportsCost {
-		return nil
-	}
-	limit := "budget.day_usd"
-	if budget.IssueUSD > 0 {
-		limit = "budget.issue_usd"
-	}
-	var why string
-	modelName = cmp.Or(modelName, needs.Model)
-	switch _, priced := budget.Prices[modelName]; {
-	case !needs.ReportsTokens:
-		why = "reports neither cost nor tokens; remove the limit, and bound it with agent.timeout_ms and agent.max_runs"
-	case modelName == "":
-		why = "reports no cost; set " + key + ".model and give its price in budget.prices"
-	case !priced:
-		why = fmt.Sprintf("reports no cost, and budget.prices has no entry for %q; add one", modelName)
-	default:
-		return nil
-	}
-	return &model.Error{Code: workflow.CodeValidation, Path: limit, Message: limit + " cannot be measured: " + name + " " + why}
+	return runner.RequireAgent(wf, host, "review.agent", wf.Review.Agent.Kind, wf.Review.Agent.Command, wf.Review.Agent.Model)
 }
 
 func (c *config) describe(p *project.Project) string {

@@ -106,9 +106,8 @@ func (s *scheduler) stopAll(outcome *model.Outcome) {
 const memoryInterval = time.Second
 
 func (s *scheduler) guardMemory() {
-	size := s.config.workflow.Agent.MaxMemory
 	total, _ := proc.HostMemory()
-	limit := max(size.Bytes, uint64(size.Fraction*float64(total)))
+	limit := s.config.workflow.Agent.MaxMemory.Of(total)
 	if limit == 0 {
 		return
 	}

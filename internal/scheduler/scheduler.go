@@ -24,9 +24,6 @@ import (
 	"podium/internal/workspace"
 )
 
-// WatchdogCommand is the hidden command that the scheduler starts beside itself.
-const WatchdogCommand = "watchdog"
-
 // Options say what to schedule, and for how long. By default that is everything, until stopped.
 type Options struct {
 	Scope
@@ -107,7 +104,7 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 		return Result{}, err
 	}
 	defer server.Close()
-	if err := p.Host.Guard(WatchdogCommand); err != nil {
+	if err := p.Host.Guard(); err != nil {
 		return Result{}, err
 	}
 	defer p.Host.Close()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -116,7 +117,7 @@ func (tx *Tx) appendQueued(queued []queuedEvent) error {
 		byChannel[queued[i].channel] = append(byChannel[queued[i].channel], queued[i].event)
 	}
 	for channel, events := range byChannel {
-		if _, err := tx.Append(channel, events...); err != nil {
+		if _, err := tx.Append(channel, events...); err != nil && !errors.Is(err, errChannelGone) {
 			return err
 		}
 	}

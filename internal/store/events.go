@@ -1,8 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"podium/internal/model"
@@ -10,53 +17,117 @@ import (
 
 // Append adds events to a channel and returns the number of the last one.
 func (tx *Tx) Append(channel int64, events ...model.Event) (last int64, err error) {
-	if err := tx.row(`UPDATE channels SET last_seq = last_seq + $2 WHERE id = $1 RETURNING last_seq`, channel, len(events)).Scan(&last); err != nil {
+	err = tx.row(`UPDATE channels SET last_seq = last_seq + $2 WHERE id = $1 RETURNING last_seq`, channel, len(events)).Scan(&last)
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, errChannelGone
+	} else if err != nil {
 		return 0, err
 	}
-	for i, event := range events {
-		if event.At.IsZero() {
-			event.At = tx.Now
-		}
-		tx.redact(&event.Text, &event.Message)
-		if event.Detail != nil {
-			detail := *event.Detail
-			tx.redact(&detail.Command, &detail.Text)
-			event.Detail = &detail
-		}
-		seq := last - int64(len(events)-1-i)
-		if err := tx.exec(`INSERT INTO events (channel, seq, kind, author, at, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
-			channel, seq, string(event.Kind), event.By, millis{&event.At}, asJSON{&event.Payload}); err != nil {
+	for i := range events {
+		events[i].Seq = last - int64(len(events)-1-i)
+		if err := tx.insertEvent(channel, &events[i]); err != nil {
 			return 0, err
 		}
 	}
 	return last, nil
 }
 
-const selectEvents = `SELECT seq, kind, author, at, payload FROM events `
+var errChannelGone = model.Errorf(model.CodeNotFound, "the channel has been removed")
 
-func eventFields(e *model.Event) []any {
-	return []any{&e.Seq, &e.Kind, &e.By, millis{&e.At}, asJSON{&e.Payload}}
+// Add appends one event, and leaves it as it was stored.
+func (tx *Tx) Add(channel int64, event *model.Event) error {
+	events := []model.Event{*event}
+	_, err := tx.Append(channel, events...)
+	*event = events[0]
+	return err
 }
 
-// Events reads up to limit events of a channel that come after a number.
-func (tx *Tx) Events(channel, after int64, limit int) ([]*model.Event, error) {
-	return all(tx, eventFields, selectEvents+`WHERE channel = $1 AND seq > $2 ORDER BY seq LIMIT $3`, channel, after, limit)
+// Restore adds an imported event under its own number, which must be unused.
+func (tx *Tx) Restore(channel int64, event *model.Event) error { return tx.insertEvent(channel, event) }
+
+// SetLastSeq follows Restore.
+func (tx *Tx) SetLastSeq(channel, seq int64) error {
+	return tx.exec(`UPDATE channels SET last_seq = $2 WHERE id = $1`, channel, seq)
 }
 
-// LastEvent reads a channel's newest event.
-func (tx *Tx) LastEvent(channel int64) (*model.Event, error) {
-	event := new(model.Event)
-	return event, tx.row(selectEvents+`WHERE channel = $1 ORDER BY seq DESC LIMIT 1`, channel).Scan(eventFields(event)...)
+func (tx *Tx) insertEvent(channel int64, event *model.Event) error {
+	if event.At.IsZero() {
+		event.At = tx.Now
+	}
+	if event.Stored == "" {
+		tx.redact(&event.Text, &event.Message)
+		if event.Detail != nil {
+			event.Detail = new(*event.Detail)
+			tx.redact(&event.Detail.Command, &event.Detail.Input, &event.Detail.Text)
+		}
+		if topic := event.Topic; topic != nil {
+			tx.redact(&topic.Title, &topic.Description, &topic.Summary)
+			for i := range topic.Context {
+				tx.redact(&topic.Context[i].Text)
+			}
+		}
+		payload, err := json.Marshal(&event.Payload)
+		if err != nil {
+			return err
+		}
+		event.Stored = string(payload)
+	}
+	return tx.exec(`INSERT INTO events (channel, seq, kind, author, at, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
+		channel, event.Seq, string(event.Kind), event.By, millis{&event.At}, event.Stored)
 }
 
-// Inbox reads the messages to an issue's agent that come after a number.
+// Window selects some of a channel's events.
+type Window struct {
+	// After and Through bound their numbers; a Through of 0 is no bound.
+	After, Through int64
+	// Kinds is empty for all.
+	Kinds []model.EventKind
+	// Newest reads from the end backward.
+	Newest bool
+	// Limit is 0 for none.
+	Limit int
+}
+
+// payloadOf reads an event's payload.
+type payloadOf struct{ event *model.Event }
+
+func (p payloadOf) Scan(column any) error {
+	text, _ := column.(string)
+	p.event.Load(text)
+	return nil
+}
+
+// Events reads a window of a channel.
+func (tx *Tx) Events(channel int64, w Window) ([]*model.Event, error) {
+	query := `SELECT seq, kind, author, at, payload FROM events WHERE channel = $1 AND seq > $2 AND seq <= $3`
+	args := []any{channel, w.After, cmp.Or(w.Through, math.MaxInt64), cmp.Or(w.Limit, math.MaxInt32)}
+	var slots []string
+	for _, kind := range w.Kinds {
+		args = append(args, string(kind))
+		slots = append(slots, "$"+strconv.Itoa(len(args)))
+	}
+	if len(slots) > 0 {
+		query += ` AND kind IN (` + strings.Join(slots, ", ") + `)`
+	}
+	if query += ` ORDER BY seq`; w.Newest {
+		query += ` DESC`
+	}
+	return all(tx, func(e *model.Event) []any { return []any{&e.Seq, &e.Kind, &e.By, millis{&e.At}, payloadOf{e}} }, query+` LIMIT $4`, args...)
+}
+
+// Edge reads a channel's first event, or its newest. A channel with none gives an empty one.
+func (tx *Tx) Edge(channel int64, newest bool) (*model.Event, error) {
+	events, err := tx.Events(channel, Window{Newest: newest, Limit: 1})
+	return append(events, new(model.Event))[0], err
+}
+
+// Inbox reads the messages and interrupts for an issue's agent that come after a number.
 func (tx *Tx) Inbox(issue *model.Issue, after int64) ([]*model.Event, error) {
 	if after >= issue.InboxLast {
 		return nil, nil
 	}
-	messages, err := all(tx, eventFields, selectEvents+`WHERE channel = $1 AND seq > $2 AND seq <= $3 AND kind = 'message' ORDER BY seq`,
-		issue.ID, after, issue.InboxLast)
-	return slices.DeleteFunc(messages, func(e *model.Event) bool { return e.To != model.ByAgent }), err
+	messages, err := tx.Events(issue.ID, Window{After: after, Through: issue.InboxLast, Kinds: []model.EventKind{model.EventMessage, model.EventInterruptRequested}})
+	return slices.DeleteFunc(messages, func(e *model.Event) bool { return !slices.Contains(e.To, model.ByAgent) || e.By == model.ByAgent }), err
 }
 
 // Replay calls visit with each event of a channel after a number, and returns
@@ -65,7 +136,7 @@ func (tx *Tx) Inbox(issue *model.Issue, after int64) ([]*model.Event, error) {
 func (s *Store) Replay(ctx context.Context, channel, after int64, visit func(*model.Event) error) (int64, error) {
 	const page = 500
 	for ctx.Err() == nil {
-		events, err := Get(s, func(tx *Tx) ([]*model.Event, error) { return tx.Events(channel, after, page) })
+		events, err := Get(s, func(tx *Tx) ([]*model.Event, error) { return tx.Events(channel, Window{After: after, Limit: page}) })
 		if err != nil {
 			return after, err
 		}

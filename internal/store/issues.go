@@ -29,7 +29,7 @@ func issueFields(i *model.Issue) []any {
 func (tx *Tx) Issue(name string) (*model.Issue, error) {
 	name = strings.TrimSpace(name)
 	issue := new(model.Issue)
-	err := tx.row(selectIssues+`WHERE id = (SELECT id FROM channels WHERE name IN ($1, $2, $3) ORDER BY name DESC LIMIT 1)`,
+	err := tx.row(selectIssues+`WHERE id = (SELECT id FROM channels WHERE name IN ($1, $2, $3) AND type = 'issue' ORDER BY name DESC LIMIT 1)`,
 		name, model.KeyOf(name), strings.ToUpper(name)).Scan(issueFields(issue)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, model.Errorf(model.CodeNotFound, "local board issue %q not found; `podium board list` shows them all", name)
@@ -67,15 +67,14 @@ func (tx *Tx) Children(parent string) ([]*model.Issue, error) {
 
 // Insert adds an issue with its channel, and sets its ID.
 func (tx *Tx) Insert(issue *model.Issue, description, by string) (err error) {
-	if issue.ID, err = tx.nextID(); err != nil {
+	channel := model.Channel{Name: issue.Key(), Type: model.IssueChannel}
+	if err := tx.AddChannel(&channel); err != nil {
 		return err
 	}
+	issue.ID = channel.ID
 	issue.UpdatedAt = tx.Now
 	if issue.CreatedAt.IsZero() {
 		issue.CreatedAt = tx.Now
-	}
-	if err := tx.exec(`INSERT INTO channels (id, name, last_seq) VALUES ($1, $2, 0)`, issue.ID, issue.Key()); err != nil {
-		return err
 	}
 	if err := tx.exec(`INSERT INTO issues (`+issueColumns+`, revision) VALUES (`+issueValues+`)`, append(issueFields(issue), tx.revision)...); err != nil {
 		return err
@@ -110,7 +109,7 @@ func (tx *Tx) SaveMove(issue *model.Issue, by string) error {
 
 // Tell logs a message for the issue's agent and puts it in the inbox. The caller saves the issue.
 func (tx *Tx) Tell(issue *model.Issue, by, text string) (err error) {
-	issue.InboxLast, err = tx.Append(issue.ID, model.MessageToAgent(by, text))
+	issue.InboxLast, err = tx.Append(issue.ID, model.Event{Kind: model.EventMessage, By: by, Payload: model.Payload{To: model.Recipients{model.ByAgent}, Text: text}})
 	return err
 }
 

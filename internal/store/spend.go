@@ -19,6 +19,11 @@ func (tx *Tx) Charge(issue *model.Issue, run *model.Run, used model.Usage) error
 	if err := tx.exec(`UPDATE runs SET used = $2 WHERE id = $1`, run.ID, asJSON{&total}); err != nil {
 		return err
 	}
+	return tx.AddSpend(used)
+}
+
+// AddSpend adds usage to the day.
+func (tx *Tx) AddSpend(used model.Usage) error {
 	minute := tx.Now.Truncate(time.Minute)
 	return tx.exec(`INSERT INTO spend (minute, tokens, usd) VALUES ($1, $2, $3)
 		ON CONFLICT (minute) DO UPDATE SET tokens = spend.tokens + $2, usd = spend.usd + $3`, millis{&minute}, used.Tokens(), used.USD)

@@ -20,8 +20,11 @@ import (
 const (
 	URLVariable   = "PODIUM_TOOLS_URL"
 	TokenVariable = "PODIUM_TOOLS_TOKEN"
+	// ChannelVariable holds the token for `podium channel`, whose tools the model is not shown.
+	ChannelVariable = "PODIUM_CHANNEL_TOKEN"
 )
 
+// maxRequest fits the longest message even when JSON has escaped much of it.
 const maxRequest = 8 << 20
 
 var implementation = &mcp.Implementation{Name: "podium", Version: "1"}
@@ -32,7 +35,7 @@ type Server struct {
 	http *http.Server
 
 	mu   sync.Mutex
-	runs map[string][]agent.Tool
+	runs map[string]func() []agent.Tool
 }
 
 // Serve starts the server on a free port.
@@ -41,7 +44,7 @@ func Serve() (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve the agents' tools: %w", err)
 	}
-	s := &Server{URL: "http://" + listener.Addr().String() + "/mcp", runs: map[string][]agent.Tool{}}
+	s := &Server{URL: "http://" + listener.Addr().String() + "/mcp", runs: map[string]func() []agent.Tool{}}
 	protocol := mcp.NewStreamableHTTPHandler(s.serverFor, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
 	guarded := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.toolsFor(r) == nil {
@@ -59,7 +62,7 @@ func Serve() (*Server, error) {
 func (s *Server) Close() { _ = s.http.Close() }
 
 // Offer serves a run's tools to whoever has the token, until withdraw.
-func (s *Server) Offer(tools []agent.Tool) (token string, withdraw func()) {
+func (s *Server) Offer(tools func() []agent.Tool) (token string, withdraw func()) {
 	token = rand.Text()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -71,15 +74,27 @@ func (s *Server) Offer(tools []agent.Tool) (token string, withdraw func()) {
 	}
 }
 
-func (s *Server) toolsFor(r *http.Request) []agent.Tool {
+func (s *Server) toolsFor(r *http.Request) func() []agent.Tool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.runs[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
 }
 
 func (s *Server) serverFor(r *http.Request) *mcp.Server {
+	if tools := s.toolsFor(r); tools != nil {
+		return newServer(tools())
+	}
+	return nil
+}
+
+// ServeStdio offers tools on standard input and output, until the client goes.
+func ServeStdio(ctx context.Context, tools []agent.Tool) error {
+	return newServer(tools).Run(ctx, &mcp.StdioTransport{})
+}
+
+func newServer(tools []agent.Tool) *mcp.Server {
 	server := mcp.NewServer(implementation, nil)
-	for _, tool := range s.toolsFor(r) {
+	for _, tool := range tools {
 		server.AddTool(&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema},
 			func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				text, err := tool.Call(ctx, request.Params.Arguments)
@@ -93,7 +108,7 @@ func (s *Server) serverFor(r *http.Request) *mcp.Server {
 }
 
 // Call uses a tool from inside a run, for agents that have a shell but no MCP.
-func Call(ctx context.Context, url, token, name string, arguments Arguments) (string, error) {
+func Call(ctx context.Context, url, token, name string, arguments any) (string, error) {
 	transport := &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer(token)}, MaxRetries: -1}
 	session, err := mcp.NewClient(implementation, nil).Connect(ctx, transport, nil)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -19,15 +20,15 @@ const maxSummary = 2 << 10
 type Config struct {
 	// Name is who the worker's events are by.
 	Name string
-	// Provider is the name of Kind.
-	Provider string
-	Kind     agent.Kind
+	Kind agent.Kind
 	// Launch's Emit is set by the worker.
 	Launch agent.Launch
 	// Post adds an event to the channel.
 	Post func(model.Event)
 	// Observe sees each of the agent's events, with the conversation that it is in.
 	Observe func(event agent.Event, conversation string)
+	// Input returns the number of the last message that the agent was given, if it is set.
+	Input func() int64
 	// Inbox may be nil for a worker that cannot be steered.
 	Inbox Inbox
 	// Silence is allowed at any time, and Stall while no tool runs. Zero is no limit.
@@ -39,8 +40,12 @@ type Inbox interface {
 	// Rung receives when there may be more.
 	Rung() <-chan struct{}
 	// Offer gives the unread messages to deliver, and counts them read if it succeeds.
-	Offer(deliver func(text string) error) error
+	// They are urgent if one is an interrupt.
+	Offer(deliver func(text string, urgent bool) error) error
 }
+
+// ErrRedirected ends a turn that a person interrupted. Their message is still to be delivered.
+var ErrRedirected = errors.New("the turn was interrupted with a new instruction")
 
 // Worker is a live agent.
 type Worker struct {
@@ -53,6 +58,7 @@ type Worker struct {
 	conversation string
 	toolsRunning int
 	lastSign     time.Time
+	cost         float64
 }
 
 // Start launches the agent. If it has lost the conversation to resume, it begins a new one.
@@ -74,7 +80,6 @@ func Start(ctx context.Context, config Config) (*Worker, error) {
 	w.mu.Lock()
 	w.session, w.Resumed, w.conversation = session, launch.Resume != "", conversation
 	w.mu.Unlock()
-	w.post(model.EventSpawned, model.Payload{Provider: config.Provider})
 	return w, nil
 }
 
@@ -92,24 +97,34 @@ func (w *Worker) Stop() { w.session.Close() }
 func (w *Worker) Turn(ctx context.Context, message string) (agent.Result, error) {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	w.mu.Lock()
-	w.toolsRunning, w.lastSign = 0, time.Now()
+	began := time.Now()
+	w.toolsRunning, w.lastSign, w.cost = 0, began, 0
 	w.mu.Unlock()
 	w.post(model.EventTurnStarted, model.Payload{Text: model.Clip(message, model.MaxMessage)})
 
 	var watching sync.WaitGroup
 	watching.Go(func() { w.watchSilence(ctx, interrupt) })
-	if w.config.Inbox != nil && w.Remembers() {
-		watching.Go(func() { w.passOnMessages(ctx) })
+	if w.config.Inbox != nil {
+		watching.Go(func() { w.passOnMessages(ctx, interrupt) })
 	}
 	result, err := w.session.Turn(ctx, message)
-	interrupted := ctx.Err() != nil
+	_, interrupted := errors.AsType[*model.Outcome](err)
 	interrupt(nil)
 	watching.Wait()
 
+	if result.Question != "" {
+		w.post(model.EventMessage, model.Payload{Text: result.Question})
+	}
 	outcome := "done"
 	switch {
 	case err == nil:
-		w.post(model.EventDone, model.Payload{})
+		w.mu.Lock()
+		cost := w.cost
+		w.mu.Unlock()
+		w.post(model.EventDone, model.Payload{Life: &model.Life{Duration: max(1, time.Since(began).Milliseconds()), Cost: cost}})
+	case errors.Is(err, ErrRedirected):
+		outcome = "aborted"
+		w.post(model.EventInterrupted, model.Payload{Reason: "user", Outcome: "interrupted", Life: &model.Life{Method: "stdin"}})
 	case interrupted:
 		outcome = "aborted"
 	default:
@@ -123,7 +138,7 @@ func (w *Worker) Turn(ctx context.Context, message string) (agent.Result, error)
 // steerRetry is the wait before offering again a message that the turn was not ready for.
 const steerRetry = 200 * time.Millisecond
 
-func (w *Worker) passOnMessages(ctx context.Context) {
+func (w *Worker) passOnMessages(ctx context.Context, interrupt context.CancelCauseFunc) {
 	var again <-chan time.Time
 	for {
 		select {
@@ -133,7 +148,14 @@ func (w *Worker) passOnMessages(ctx context.Context) {
 		case <-again:
 		}
 		again = nil
-		if w.config.Inbox.Offer(func(text string) error { return w.session.Steer(ctx, text) }) != nil {
+		err := w.config.Inbox.Offer(func(text string, urgent bool) error {
+			if urgent {
+				interrupt(ErrRedirected)
+				return ErrRedirected
+			}
+			return w.session.Steer(ctx, text)
+		})
+		if err != nil && w.Remembers() {
 			again = time.After(steerRetry)
 		}
 	}
@@ -173,6 +195,8 @@ func (w *Worker) record(event agent.Event) {
 		w.lastSign = time.Now()
 	}
 	switch event.Kind {
+	case agent.Used:
+		w.cost += event.Usage.USD
 	case agent.ToolStarted:
 		w.toolsRunning++
 	case agent.ToolFinished:
@@ -188,7 +212,10 @@ func (w *Worker) record(event agent.Event) {
 	case agent.Said:
 		w.post(model.EventMessage, model.Payload{Text: model.Clip(event.Text, model.MaxMessage)})
 	case agent.ToolStarted:
-		detail := &model.Progress{Kind: model.ProgressTool, Tool: event.Tool, Command: model.Clip(event.Text, maxSummary)}
+		detail := &model.Progress{Kind: model.ProgressTool, Tool: event.Tool, Input: model.Clip(event.Text, maxSummary)}
+		if event.Tool == agent.ToolShell {
+			detail.Command, detail.Input = detail.Input, ""
+		}
 		w.post(model.EventProgress, model.Payload{Detail: detail})
 	case agent.Notice:
 		w.warn(event.Text)
@@ -202,5 +229,9 @@ func (w *Worker) warn(text string) {
 }
 
 func (w *Worker) post(kind model.EventKind, payload model.Payload) {
+	if w.config.Input != nil && kind != model.EventProgress {
+		payload.Worker, payload.InputSeq = w.config.Name, w.config.Input()
+		payload.TurnID = "msg:" + strconv.FormatInt(payload.InputSeq, 10)
+	}
 	w.config.Post(model.Event{Kind: kind, By: w.config.Name, Payload: payload})
 }

@@ -129,6 +129,9 @@ type Size struct {
 	Fraction float64
 }
 
+// Of returns the bytes, on a host with so much memory.
+func (s Size) Of(total uint64) uint64 { return max(s.Bytes, uint64(s.Fraction*float64(total))) }
+
 // Codex holds Codex's own settings, and the timers that every kind uses.
 type Codex struct {
 	ApprovalPolicy    json.RawMessage

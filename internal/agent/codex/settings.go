@@ -94,6 +94,7 @@ func (s *settings) private() ([]byte, error) {
 	config["features"] = features
 	// A login shell would let the system's profile replace the run's PATH.
 	config["allow_login_shell"] = false
+	config["suppress_unstable_features_warning"] = true // Questions are one, and the person did not turn them on.
 	return toml.Marshal(config)
 }
 

@@ -14,8 +14,30 @@ INSERT INTO project VALUES (0, 0, 0, 0, '', '{}');
 
 CREATE TABLE channels (
     id       BIGINT PRIMARY KEY,
-    name     TEXT   NOT NULL UNIQUE,
-    last_seq BIGINT NOT NULL
+    name     TEXT   NOT NULL,
+    type     TEXT   NOT NULL,
+    last_seq BIGINT NOT NULL,
+    UNIQUE (name, type)
+);
+CREATE UNIQUE INDEX channels_own ON channels (name) WHERE type <> 'issue';
+
+CREATE TABLE workers (
+    channel    BIGINT NOT NULL REFERENCES channels (id),
+    name       TEXT   NOT NULL,
+    host       BIGINT NOT NULL,
+    cursor_seq BIGINT NOT NULL,
+    PRIMARY KEY (channel, name)
+);
+CREATE INDEX workers_live ON workers (host) WHERE host <> 0;
+
+-- Each sender's last message to each recipient, so that a wait cannot miss its reply.
+CREATE TABLE requests (
+    channel   BIGINT NOT NULL REFERENCES channels (id),
+    sender    TEXT   NOT NULL,
+    recipient TEXT   NOT NULL,
+    seq       BIGINT NOT NULL,
+    seen      BIGINT NOT NULL,
+    PRIMARY KEY (channel, sender, recipient)
 );
 
 CREATE TABLE events (
