@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -35,12 +36,12 @@ func (p *printer) colours() bool {
 	return !p.app.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && p.isTerminal()
 }
 
-// columns is the terminal's width, or a generous one for a file or pipe.
-func (p *printer) columns() int {
-	if columns, _, err := term.GetSize(int(p.file.Fd())); err == nil && columns >= 40 {
-		return columns
+// size is the terminal's, or a generous one for a file or pipe.
+func (p *printer) size() (columns, rows int) {
+	if columns, rows, err := term.GetSize(int(p.file.Fd())); err == nil && columns >= 40 {
+		return columns, rows
 	}
-	return 200
+	return 200, math.MaxInt32
 }
 
 // styled is text with an SGR code.

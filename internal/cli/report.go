@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,18 +93,39 @@ func eachGroup(report *review.Report, visit func(review.Group, []review.Line)) {
 // quiet is how many lines are shown of a group that does not need the person.
 const quiet = 5
 
+// fitToScreen shares a screen's rows among the groups, and returns how many issues each may show.
+func fitToScreen(report *review.Report, rows int) map[review.Group]int {
+	const frame, perGroup, perIssue = 7, 3, 2
+	rows -= frame + len(report.Warnings) + perGroup*len(report.Counts)
+	room := map[review.Group]int{}
+	for round, grew := 0, true; grew; round++ {
+		grew = false
+		for _, group := range review.Groups() {
+			isQuiet := slices.Contains([]review.Group{review.GroupLanded, review.GroupDone, review.GroupNotStarted}, group)
+			if room[group] < report.Counts[group] && (!isQuiet || round < quiet) && (rows >= perIssue || round == 0 && !isQuiet) {
+				room[group]++
+				rows, grew = rows-perIssue, true
+			}
+		}
+	}
+	return room
+}
+
 // printReport writes the commands in it with program in place of "podium".
 func (a *app) printReport(report *review.Report, program string) {
 	a.out.Printf("%s\n", bold(headline(report)))
 	for _, warning := range report.Warnings {
 		a.out.Printf("%s\n", warn(warning))
 	}
-	columns := a.out.columns()
+	columns, rows := a.out.size()
+	room := fitToScreen(report, rows)
 	eachGroup(report, func(group review.Group, lines []review.Line) {
 		a.out.Printf("\n%s\n", bold(groupTitles[group]))
 		shown := lines
-		if slices.Contains([]review.Group{review.GroupLanded, review.GroupDone, review.GroupNotStarted}, group) && !a.verbose && len(lines) > quiet+1 {
-			shown = lines[:quiet]
+		if !a.verbose && len(lines) > room[group] {
+			// What deserves a closer look must not be what is left out.
+			slices.SortStableFunc(lines, func(x, y review.Line) int { return cmp.Compare(len(y.Change.Concerns), len(x.Change.Concerns)) })
+			shown = lines[:room[group]]
 		}
 		for i := range shown {
 			a.printReportLine(&shown[i], columns)

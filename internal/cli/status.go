@@ -46,7 +46,8 @@ func (a *app) printStatus(p *project.Project) error {
 		for _, hold := range status.Holds {
 			a.out.Printf("\n%s\n", warn(hold.Why))
 		}
-		rest := max(30, a.out.columns()-75)
+		columns, _ := a.out.size()
+		rest := max(30, columns-75)
 		var rows [][]string
 		for _, run := range status.Running {
 			last := describeEvent(run.Last, false)

@@ -18,7 +18,7 @@ func (p *Project) IsGlobal() bool { return filepath.Base(p.State) == globalState
 func (p *Project) Global(create bool) (*Project, error) {
 	state := filepath.Join(p.UserState, "projects", globalState)
 	if _, err := os.Stat(state); err != nil && !create {
-		return nil, nil //nolint:nilerr // none is an ordinary answer
+		return nil, nil
 	}
 	if err := os.MkdirAll(state, 0o700); err != nil {
 		return nil, err

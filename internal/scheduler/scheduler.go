@@ -3,10 +3,8 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -66,6 +64,8 @@ type scheduler struct {
 	refusal error
 
 	snapshot model.Snapshot
+	// planning is the time spent on plans since the last rest.
+	planning time.Duration
 	// changed is rung by whatever, other than a commit, calls for a new plan.
 	changed chan struct{}
 	news    news
@@ -244,6 +244,7 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 		if !s.Until.IsZero() && !now.Before(s.Until) {
 			return endedTime, nil
 		}
+		s.rest()
 		wakes := []time.Time{beat.next, reload.next, next.Wake, s.Until}
 		if s.liveCount() > 0 {
 			if measure.due(now, memoryInterval) {
@@ -274,92 +275,6 @@ func (c *cadence) due(now time.Time, interval time.Duration) bool {
 	return true
 }
 
-func (s *scheduler) plan(tx *store.Tx, shortage *model.Hold) (plan.Plan, error) {
-	if err := tx.Refresh(&s.snapshot); err != nil {
-		return plan.Plan{}, err
-	}
-	return plan.Next(plan.Input{
-		Snapshot: &s.snapshot, Workflow: s.config.workflow, Now: tx.Now, Shortage: shortage, Only: s.Only, LandOnly: s.LandOnly,
-	}), nil
-}
-
-// round plans, and carries the plan out. A plan that changes anything is made
-// again inside the writing transaction, where nothing can overtake it.
-func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, err error) {
-	db := s.project.Store
-	if next, err = store.Get(db, func(tx *store.Tx) (plan.Plan, error) { return s.plan(tx, nil) }); err != nil {
-		return next, err
-	}
-	s.supervise(next.Stop)
-	if !mayStart || len(next.Start)+len(next.Land)+len(next.Park) == 0 || s.snapshot.Controls.Scheduler.Stop {
-		return next, nil
-	}
-	shortage := s.project.Shortage(s.config.workflow)
-	if shortage != nil && len(next.Land)+len(next.Park) == 0 {
-		return store.Get(db, func(tx *store.Tx) (plan.Plan, error) { return s.plan(tx, shortage) })
-	}
-	var work, land []*runner.Job
-	err = db.Update(func(tx *store.Tx) error {
-		if next, err = s.plan(tx, shortage); err == nil {
-			work, land, err = s.commit(tx, next)
-		}
-		return err
-	})
-	if err != nil {
-		s.snapshot = model.Snapshot{}
-		return next, err
-	}
-	for _, ruling := range next.Park {
-		s.Log.Warn("parked, "+plan.Plainly(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, "issue", ruling.Issue.Identifier, "state", model.Parked)
-	}
-	for _, job := range work {
-		s.Log.Info(fmt.Sprintf("started: %s", job.Issue.Title), "issue", job.Issue.Identifier, "attempt_id", job.Run.ID)
-		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
-	}
-	if len(land) > 0 {
-		s.Log.Info(fmt.Sprintf("landing %s on %s", model.Count(len(land), "issue"), land[0].Issue.Work.Onto))
-		s.dispatch(ctx, land, func(ctx context.Context) { s.runner.Land(ctx, land) })
-	}
-	return next, nil
-}
-
-// commit stores a plan's decisions. The snapshot's own issues are left as they are.
-func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (work, land []*runner.Job, err error) {
-	wf := s.config.workflow
-	for _, ruling := range next.Park {
-		issue := *ruling.Issue
-		issue.State, issue.Reason, issue.Detail = model.Parked, ruling.Outcome.Reason, ruling.Outcome.Detail
-		if err := runner.SaveMove(tx, wf, &issue); err != nil {
-			return nil, nil, err
-		}
-	}
-	controls := s.snapshot.Controls
-	controls.Holds = slices.Clone(controls.Holds)
-	for i, planned := range slices.Concat(next.Start, next.Land) {
-		issue, lands := *planned, i >= len(next.Start)
-		run := &model.Run{Kind: model.LandRun, Host: int64(s.project.Host.ID())}
-		if !lands {
-			run.Kind, run.Agent = model.WorkRun, cmp.Or(issue.Overrides.Agent, wf.Agent.Kind)
-		}
-		if err := tx.BeginRun(&issue, run); err != nil {
-			return nil, nil, err
-		}
-		if lands {
-			land, err = append(land, s.newJob(&issue, run)), tx.Save(&issue)
-		} else {
-			plan.Claim(&issue, &controls, wf)
-			work, err = append(work, s.newJob(&issue, run)), tx.SaveMove(&issue, model.ByPodium)
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	if len(controls.Holds) == 0 {
-		return work, land, nil
-	}
-	return work, land, tx.SaveControls(controls)
-}
-
 // signOff records that the scheduler ended in good order, and tells the person.
 func (s *scheduler) signOff(why string, failure error) (result Result, err error) {
 	result.Stopped = why == endedSignal
@@ -367,10 +282,10 @@ func (s *scheduler) signOff(why string, failure error) (result Result, err error
 		why = failure.Error()
 	}
 	err = s.project.Store.Update(func(tx *store.Tx) error {
-		last, err := s.plan(tx, nil)
-		if err != nil {
+		if err := s.refresh(tx); err != nil {
 			return err
 		}
+		last := s.plan(nil)
 		result.Waits = last.Waits
 		occasion, message := workflow.OnStopped, "Podium has stopped: "+why+". "
 		if why == endedEmpty || why == endedRound {
