@@ -245,6 +245,9 @@ func (c *Channel) expect(tx *store.Tx, w *Watch) (*replies, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read what %s has sent: %w", w.As, err)
 	}
+	if requests, err = c.spread(tx, requests); err != nil {
+		return nil, err
+	}
 	r.present, err = c.newest(tx)
 	r.start = r.present
 	for _, request := range requests {
@@ -256,6 +259,34 @@ func (c *Channel) expect(tx *store.Tx, w *Watch) (*replies, error) {
 	return r, err
 }
 
+// spread counts the waiter's last broadcast as a message to each worker that took a turn on it.
+// The requests come, and stay, newest first.
+func (c *Channel) spread(tx *store.Tx, requests []*model.Request) ([]*model.Request, error) {
+	i := slices.IndexFunc(requests, func(r *model.Request) bool { return r.To == "" })
+	if i < 0 {
+		return requests, nil
+	}
+	// Without workers there is no need to search the log.
+	if workers, err := tx.Workers(c.ID); err != nil || len(workers) == 0 {
+		return requests, err
+	}
+	spawns, err := tx.Events(c.ID, store.Window{Kinds: []model.EventKind{model.EventSpawned}, Newest: true})
+	broadcast, met := requests[i].Seq, map[string]bool{}
+	for _, spawn := range spawns {
+		if spawn.Life == nil || met[spawn.As] {
+			continue
+		}
+		if met[spawn.As] = true; spawn.InboxPolicy != broadcastAndExplicit || spawn.Seq > broadcast {
+			continue
+		}
+		requests = slices.DeleteFunc(requests, func(r *model.Request) bool { return r.To == spawn.As && r.Seq < broadcast })
+		if !slices.ContainsFunc(requests, func(r *model.Request) bool { return r.To == spawn.As }) {
+			requests = slices.Insert(requests, i, &model.Request{To: spawn.As, Seq: broadcast, Seen: broadcast})
+		}
+	}
+	return requests, err
+}
+
 // take reports whether an event is news to the waiter, and notes it as seen.
 func (r *replies) take(e *model.Event) bool {
 	author := cmp.Or(e.Worker, e.By)
@@ -264,7 +295,9 @@ func (r *replies) take(e *model.Event) bool {
 		return e.Seq > r.present
 	}
 	// A worker that ignores broadcasts owes none a reply, so only a message to it rules out its earlier turns.
-	if e.Seq <= request.Seen || request.To != "" && e.InputSeq != 0 && e.InputSeq < request.Seq && e.Kind != model.EventInterrupted {
+	// An issue's first turn answers no message, so it has only an id.
+	ofEarlierTurn := (e.InputSeq != 0 || e.TurnID != "") && e.InputSeq < request.Seq && e.Kind != model.EventInterrupted
+	if e.Seq <= request.Seen || request.To != "" && ofEarlierTurn {
 		return false
 	}
 	request.Seen, r.taken[request.To] = e.Seq, request

@@ -200,7 +200,7 @@ func (w *channelWorker) serve(ctx context.Context) *model.Event {
 				queue = append(queue, event)
 				continue
 			}
-			if queue = slices.Insert(queue, 0, event); turnOver != nil {
+			if queue = withInterrupt(queue, event); turnOver != nil {
 				interrupt(worker.ErrRedirected)
 			} else {
 				w.seat.Say(model.EventInterrupted, model.Payload{Reason: "user", Outcome: "no-active-turn", Life: &model.Life{Method: "stdin"}})
@@ -225,6 +225,15 @@ func (w *channelWorker) serve(ctx context.Context) *model.Event {
 			return killed("explicit-kill", model.Life{})
 		}
 	}
+}
+
+// withInterrupt puts an interrupt first. If an earlier one still waits there they become
+// one, or the older instruction would be carried out last.
+func withInterrupt(queue []*model.Event, interrupt *model.Event) []*model.Event {
+	if len(queue) > 0 && queue[0].Kind == model.EventInterruptRequested {
+		interrupt.Message, queue = queue[0].Body()+"\n\n"+interrupt.Body(), queue[1:]
+	}
+	return slices.Insert(queue, 0, interrupt)
 }
 
 // take is one turn. After any but a good or a promptly interrupted one, the agent is started anew.

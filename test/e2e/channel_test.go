@@ -155,6 +155,19 @@ func TestIssuesChannelShowsSteersAndCannotBeErased(t *testing.T) {
 	})
 }
 
+func TestIssuesFirstTurnIsNotTakenForAReply(t *testing.T) {
+	r, g := scriptedRig(t, "", func(g *gate) string { return "echo x >>file; grep -q 'a hint' || { " + g.script("working") + "; }" })
+	id := r.create("Work")
+	scheduler := r.start("--until-empty")
+	working := r.arrives(g)
+	sent := r.events("send", id, "a hint", "--as", "main")[0]
+	working.release()
+	if done := r.events("wait", id, "--as", "main", "--kind", "done", "--timeout", "60")[0]; done.InputSeq != sent.Seq {
+		t.Errorf("got %+v", done)
+	}
+	r.end(scheduler, nil, 0)
+}
+
 func TestWorkerWhoseHostIsKilledIsRecordedAsDead(t *testing.T) {
 	r, g := scriptedRig(t, "", func(g *gate) string { return g.script("working") })
 	r.newChannel()
