@@ -29,8 +29,9 @@ type Imported struct {
 	Events int    `json:"events"`
 	// Renumbered counts events whose number an earlier one had; they come last.
 	Renumbered int `json:"renumbered"`
-	// BadLines are the lines that hold no event.
-	BadLines []int `json:"bad_lines,omitempty"`
+	// BadLines are the lines that hold no event, and Fault is what is wrong with the first.
+	BadLines []int  `json:"bad_lines,omitempty"`
+	Fault    string `json:"fault,omitempty"`
 	// Existed says that there is a channel of that name, which was left alone.
 	Existed bool `json:"existed"`
 }
@@ -51,8 +52,13 @@ func trellisBuckets() []string {
 
 // Import reads Trellis logs, each whole or not at all, with their numbers and times. A path
 // is a log, a channel's folder or a bucket; with none, it is Trellis's own buckets for here.
+// One that fails does not keep the others out.
 func (d *Directory) Import(paths []string) (imported []Imported, err error) {
-	if len(paths) == 0 {
+	notFound := func(where string) error {
+		return model.Errorf(model.CodeNotFound, "no %s was found in %s; give a channel's folder, or a bucket", logName, where)
+	}
+	named := len(paths) > 0
+	if !named {
 		paths = trellisBuckets()
 	}
 	for _, path := range paths {
@@ -63,18 +69,21 @@ func (d *Directory) Import(paths []string) (imported []Imported, err error) {
 				logs[i] = filepath.Join(path, logs[i])
 			}
 		}
+		if named && len(logs) == 0 {
+			err = errors.Join(err, notFound(path))
+		}
 		for _, log := range logs {
-			result, err := d.importLog(log)
-			if err != nil {
-				return imported, fmt.Errorf("%s: %w", log, err)
+			if result, failure := d.importLog(log); failure != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", log, failure))
+			} else {
+				imported = append(imported, result)
 			}
-			imported = append(imported, result)
 		}
 	}
-	if len(imported) == 0 {
-		return nil, model.Errorf(model.CodeNotFound, "no %s was found in %s; give a channel's folder, or a bucket", logName, strings.Join(paths, " or "))
+	if len(imported) == 0 && err == nil {
+		return nil, notFound(strings.Join(paths, " or "))
 	}
-	return imported, nil
+	return imported, err
 }
 
 func (d *Directory) importLog(path string) (result Imported, err error) {
@@ -107,28 +116,37 @@ func (d *Directory) importLog(path string) (result Imported, err error) {
 	return result, err
 }
 
+func parseEvent(line []byte) (event model.Event, err error) {
+	if err = json.Unmarshal(line, &event); err == nil && (event.Seq < 1 || event.Seq > 1<<53 || event.Kind == "") {
+		err = errors.New("it needs a kind, and a seq from 1")
+	}
+	return event, err
+}
+
 func (c *Channel) restore(tx *store.Tx, log io.Reader, result *Imported) error {
+	if err := c.add(tx); err != nil {
+		return err
+	}
 	lines := bufio.NewScanner(transform.NewReader(log, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, agent.MaxLine)
-	used := map[int64]bool{}
+	used, workers := map[int64]bool{}, map[string]bool{}
 	var repeated []model.Event
 	for n := 1; lines.Scan(); n++ {
-		var event model.Event
 		if len(strings.TrimSpace(lines.Text())) == 0 {
 			continue
 		}
-		if json.Unmarshal(lines.Bytes(), &event) != nil || event.Seq < 1 || event.Seq > 1<<53 || event.Kind == "" {
-			result.BadLines = append(result.BadLines, n)
+		event, err := parseEvent(lines.Bytes())
+		if err != nil {
+			result.BadLines, result.Fault = append(result.BadLines, n), cmp.Or(result.Fault, fmt.Sprintf("line %d: %v", n, err))
 			continue
 		}
-		if result.Events++; result.Events == 1 {
-			// Older logs call a forum "thread" or "threads".
-			if event.Topic != nil && event.Type != "" && event.Type != model.Chat {
-				c.Type = model.Forum
-			}
-			if err := c.add(tx); err != nil {
-				return err
-			}
+		result.Events++
+		switch {
+		// Older logs call a forum "thread" or "threads". One that has lost its first line is known by its posts.
+		case event.Kind == model.EventThread, event.Kind == model.EventCreate && event.Topic != nil && cmp.Or(event.Type, model.Chat) != model.Chat:
+			c.Type = model.Forum
+		case event.Kind == model.EventSpawned && event.Life != nil && event.As != "":
+			workers[event.As] = true
 		}
 		if used[event.Seq] {
 			repeated = append(repeated, event)
@@ -139,13 +157,18 @@ func (c *Channel) restore(tx *store.Tx, log io.Reader, result *Imported) error {
 			return err
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return err
+	err := lines.Err()
+	if result.Renumbered = len(repeated); err == nil && result.Events == 0 {
+		return model.Errorf(model.CodeInvalid, "no line of it is an event with kind, by, seq and ts (%s)", cmp.Or(result.Fault, "it is empty"))
 	}
-	if result.Renumbered = len(repeated); result.Events == 0 {
-		return model.Errorf(model.CodeInvalid, "no line of it is an event with kind, by, seq and ts")
+	for _, event := range repeated {
+		c.LastSeq++
+		event.Seq = c.LastSeq
+		err = cmp.Or(err, tx.Restore(c.ID, &event))
 	}
-	err := tx.SetLastSeq(c.ID, c.LastSeq)
-	_, appendErr := tx.Append(c.ID, repeated...)
-	return errors.Join(err, appendErr)
+	// A new worker with an old one's name must not carry out the old one's messages again.
+	for name := range workers {
+		err = cmp.Or(err, tx.SaveWorker(&model.Worker{Channel: c.ID, Name: name, Cursor: c.LastSeq}))
+	}
+	return cmp.Or(err, tx.Restored(&c.Channel))
 }

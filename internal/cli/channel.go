@@ -275,7 +275,7 @@ func (c *channelApp) importLogs() *cobra.Command {
 						c.err.Printf("%s: %s had a number that was taken, and now come last\n", i.Name, model.Count(i.Renumbered, "event"))
 					}
 					if len(i.BadLines) > 0 {
-						c.err.Printf("%s: %s held no event, from line %d\n", i.Name, model.Count(len(i.BadLines), "line"), i.BadLines[0])
+						c.err.Printf("%s: %s held no event, from %s\n", i.Name, model.Count(len(i.BadLines), "line"), i.Fault)
 					}
 				}
 			}), err)

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"podium/internal/model"
@@ -42,12 +44,35 @@ func (tx *Tx) Add(channel int64, event *model.Event) error {
 	return err
 }
 
-// Restore adds an imported event under its own number, which must be unused.
-func (tx *Tx) Restore(channel int64, event *model.Event) error { return tx.insertEvent(channel, event) }
+var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
 
-// SetLastSeq follows Restore.
-func (tx *Tx) SetLastSeq(channel, seq int64) error {
-	return tx.exec(`UPDATE channels SET last_seq = $2 WHERE id = $1`, channel, seq)
+// Restore adds an imported event under its own number, which must be unused.
+// It may have any fields, so every string in it is redacted.
+func (tx *Tx) Restore(channel int64, event *model.Event) error {
+	// An escape can hide a secret from a look at the whole.
+	if strings.Contains(event.Stored, `\`) || tx.store.redactor.Redact(event.Stored) != event.Stored {
+		event.Stored = jsonString().ReplaceAllStringFunc(event.Stored, func(literal string) string {
+			var text string
+			_ = json.Unmarshal([]byte(literal), &text) // The event has been parsed already.
+			literal, _ = plainJSON(tx.store.redactor.Redact(text))
+			return literal
+		})
+	}
+	return tx.insertEvent(channel, event)
+}
+
+// Restored follows Restore, with the type and last number that the events gave the channel.
+func (tx *Tx) Restored(channel *model.Channel) error {
+	return tx.exec(`UPDATE channels SET type = $2, last_seq = $3 WHERE id = $1`, channel.ID, string(channel.Type), channel.LastSeq)
+}
+
+// plainJSON leaves <, > and & as they are, for scripts that search the log as text.
+func plainJSON(value any) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
 func (tx *Tx) insertEvent(channel int64, event *model.Event) error {
@@ -66,11 +91,11 @@ func (tx *Tx) insertEvent(channel int64, event *model.Event) error {
 				tx.redact(&topic.Context[i].Text)
 			}
 		}
-		payload, err := json.Marshal(&event.Payload)
+		payload, err := plainJSON(&event.Payload)
 		if err != nil {
 			return err
 		}
-		event.Stored = string(payload)
+		event.Stored = payload
 	}
 	return tx.exec(`INSERT INTO events (channel, seq, kind, author, at, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
 		channel, event.Seq, string(event.Kind), event.By, millis{&event.At}, event.Stored)
