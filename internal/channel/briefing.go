@@ -48,7 +48,7 @@ func firstFile(dirs []string, names ...string) (path, text string) {
 }
 
 // role is a role file: settings between two --- lines, and then a prompt.
-type role struct{ provider, model, prompt string }
+type role struct{ name, provider, model, prompt string }
 
 func loadRole(roots []string, name string) (role, error) {
 	if name == "" {
@@ -69,6 +69,9 @@ func loadRole(roots []string, name string) (role, error) {
 	if !ok {
 		return role{}, model.Errorf(model.CodeInvalid, "%s must start with its settings between two lines of ---", path)
 	}
+	if RequireName("worker", parsed.name) != nil {
+		parsed.name = name
+	}
 	return parsed, nil
 }
 
@@ -80,10 +83,15 @@ func parseRole(text string) (parsed role, ok bool) {
 	if !isFence(lines[0]) || end == 0 {
 		return role{}, false
 	}
-	for _, line := range lines[1:end] {
-		key, value, _ := strings.Cut(line, ":")
+	for n := 1; n < end; n++ {
+		key, value, _ := strings.Cut(lines[n], ":")
 		value, _, _ = strings.Cut(value, " #")
+		if strings.Trim(value, " \t|>-") == "" && strings.HasPrefix(lines[n+1], " ") {
+			value = lines[n+1] // It is an indented block.
+		}
 		switch value = strings.Trim(strings.TrimSpace(value), `"'`); strings.ToLower(strings.TrimRight(key, " ")) {
+		case "name":
+			parsed.name = value
 		case "provider":
 			parsed.provider = value
 		case "model":
@@ -99,8 +107,8 @@ type contextFiles struct {
 	cwd     string
 	trusted []string
 
-	paths, blocks, warnings []string
-	size                    int
+	paths, manifests, blocks, warnings []string
+	size                               int
 }
 
 func (f *contextFiles) warn(format string, args ...any) {
@@ -114,18 +122,38 @@ func (f *contextFiles) absolute(path string) string {
 	return filepath.Join(f.cwd, path)
 }
 
+// relative names a file from the worker's folder, if it is in there.
+func (f *contextFiles) relative(path string) string {
+	if name, err := filepath.Rel(f.cwd, f.absolute(path)); err == nil && filepath.IsLocal(name) {
+		return name
+	}
+	return filepath.Clean(path)
+}
+
+// expand takes brackets and braces as they stand, as in app/[id]/*.tsx, and as a pattern only if that finds nothing.
+func (f *contextFiles) expand(glob string) (matches []string) {
+	literal := strings.NewReplacer("[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(glob)
+	for _, reading := range slices.Compact([]string{literal, glob}) {
+		base, pattern := doublestar.SplitPattern(reading)
+		found, _ := doublestar.Glob(os.DirFS(f.absolute(base)), pattern, doublestar.WithNoFollow()) // A bad pattern matches nothing.
+		for _, match := range found {
+			matches = append(matches, filepath.Join(base, match))
+		}
+		if len(matches) > 0 {
+			break
+		}
+	}
+	return matches
+}
+
 func (f *contextFiles) load(globs, manifests []string) error {
 	for _, glob := range globs {
-		base, pattern := doublestar.SplitPattern(glob)
-		matches, err := doublestar.Glob(os.DirFS(f.absolute(base)), pattern, doublestar.WithNoFollow())
-		if err != nil {
-			return model.Errorf(model.CodeInvalid, "--file %s: %v", glob, err)
-		}
+		matches := f.expand(glob)
 		if len(matches) == 0 {
 			f.warn("--file %s matches nothing", glob)
 		}
 		for _, match := range matches {
-			if err := f.add(filepath.Join(base, match), ""); err != nil {
+			if err := f.add(match, ""); err != nil {
 				return err
 			}
 		}
@@ -145,7 +173,9 @@ func (f *contextFiles) loadManifest(manifest string) error {
 	text, err := readText(f.absolute(manifest))
 	if err != nil {
 		f.warn("--jsonl: %v", err)
+		return nil
 	}
+	f.manifests = append(f.manifests, f.relative(manifest))
 	for n, line := range strings.Split(text, "\n") {
 		var entry struct {
 			File, Reason string
@@ -167,6 +197,7 @@ func (f *contextFiles) loadManifest(manifest string) error {
 
 // add refuses a file outside the worker's folder: the host reads it, so the sandbox would not.
 func (f *contextFiles) add(name, reason string) error {
+	name = f.relative(name)
 	path, err := filepath.EvalSymlinks(f.absolute(name))
 	info, statErr := os.Stat(path)
 	if err = cmp.Or(err, statErr); err != nil {

@@ -56,7 +56,7 @@ func At(p *project.Project, channel model.Channel) *Channel {
 	return &Channel{Channel: channel, home: p}
 }
 
-// Dir holds the logs and locks of the channel's workers.
+// Dir holds the logs of the channel's workers.
 func (c *Channel) Dir() string { return filepath.Join(c.home.State, "channels", c.Name) }
 
 // LogOf is a worker's raw log.
@@ -200,5 +200,5 @@ func (c *Channel) Remove() error {
 	if err := c.home.Store.Update(func(tx *store.Tx) error { return tx.DropChannel(c.ID) }); err != nil {
 		return err
 	}
-	return os.RemoveAll(c.Dir())
+	return errors.Join(os.RemoveAll(c.Dir()), os.RemoveAll(locksOf(c.home, c.ID)))
 }

@@ -26,6 +26,13 @@ const (
 	broadcastAndExplicit = "broadcastAndExplicit"
 )
 
+// The values of Codex's sandbox that Trellis takes.
+const (
+	readOnly       = "read-only"
+	workspaceWrite = "workspace-write"
+	fullAccess     = "danger-full-access"
+)
+
 // HostCommand is the hidden command, under `channel`, that hosts a worker.
 const HostCommand = "host"
 
@@ -42,6 +49,7 @@ type Spawn struct {
 	Manifests   []string `json:"jsonl,omitempty"`
 	By          string   `json:"by,omitempty"`
 	InboxPolicy string   `json:"inbox_policy,omitempty"`
+	Sandbox     string   `json:"sandbox,omitempty" jsonschema:"read-only keeps it from writing its cwd"`
 	Timeout     string   `json:"timeout,omitempty"`
 	WarnBefore  string   `json:"warn_before,omitempty"`
 	IdleTimeout string   `json:"idle_timeout,omitempty"`
@@ -57,6 +65,7 @@ type WorkerSpec struct {
 	Files, Manifests                 []string
 	Timeout, WarnBefore, IdleTimeout time.Duration
 	MaxLive                          int
+	ReadOnly                         bool
 }
 
 // Spawned is a worker that is ready, or as a host answers, why it is not.
@@ -85,11 +94,31 @@ func ParseDuration(what, text string) (time.Duration, error) {
 type settings struct {
 	Channel struct {
 		Trusted []string `yaml:"trusted_context_dirs"`
-		Guard   struct {
+		// TrustLinks is on unless it is set to false.
+		TrustLinks *bool `yaml:"auto_trust_trellis_symlinks"`
+		Guard      struct {
 			IdleTimeout string `yaml:"idle_timeout"`
 			MaxLive     string `yaml:"max_live_workers"`
 		} `yaml:"worker_guard"`
 	} `yaml:"channel"`
+}
+
+// trusted lists the folders, beside a worker's own, that its context may come from.
+func (s *settings) trusted() []string {
+	if links := s.Channel.TrustLinks; links != nil && !*links {
+		return s.Channel.Trusted
+	}
+	// Trellis's checkouts share these two by symbolic link.
+	return append(s.Channel.Trusted, ".trellis/tasks", ".trellis/workspace")
+}
+
+// idleTimeout has a unit, since in this file alone a bare number is milliseconds.
+func (s *settings) idleTimeout() string {
+	text := s.Channel.Guard.IdleTimeout
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "ms"
+	}
+	return text
 }
 
 // settle reads the role, the context files and the guard's settings, from the
@@ -115,29 +144,34 @@ func (d *Directory) settle(c *Channel, s Spawn) (spec WorkerSpec, warnings []str
 	}
 	spec = WorkerSpec{
 		Channel: c.Name, Scope: c.Scope(), Role: s.Role, Provider: strings.ToLower(cmp.Or(s.Provider, role.provider)), Model: cmp.Or(s.Model, role.model),
-		Cwd: cwd, Resume: s.Resume, By: cmp.Or(s.By, os.Getenv("TRELLIS_CHANNEL_AS"), "main"), InboxPolicy: cmp.Or(s.InboxPolicy, explicitOnly), Manifests: s.Manifests,
+		Cwd: cwd, Resume: s.Resume, By: cmp.Or(s.By, os.Getenv("TRELLIS_CHANNEL_AS"), "main"), InboxPolicy: cmp.Or(s.InboxPolicy, explicitOnly), ReadOnly: s.Sandbox == readOnly,
 	}
-	spec.Name = cmp.Or(s.As, s.Role, spec.Provider, "worker")
+	spec.Name = cmp.Or(s.As, role.name, spec.Provider, "worker")
 	if spec.InboxPolicy != explicitOnly && spec.InboxPolicy != broadcastAndExplicit {
 		return spec, nil, model.Errorf(model.CodeInvalid, "the inbox policy must be %s or %s, not %q", explicitOnly, broadcastAndExplicit, spec.InboxPolicy)
 	}
-	guard := config.Channel.Guard
-	limit := cmp.Or(s.MaxLive, os.Getenv("TRELLIS_CHANNEL_MAX_LIVE_WORKERS"), guard.MaxLive, "6")
+	if !slices.Contains([]string{"", readOnly, workspaceWrite, fullAccess}, s.Sandbox) {
+		return spec, nil, model.Errorf(model.CodeInvalid, "the sandbox must be %s, %s or %s, not %q", readOnly, workspaceWrite, fullAccess, s.Sandbox)
+	}
+	limit := cmp.Or(s.MaxLive, os.Getenv("TRELLIS_CHANNEL_MAX_LIVE_WORKERS"), config.Channel.Guard.MaxLive, "6")
 	if spec.MaxLive, err = strconv.Atoi(limit); err != nil || spec.MaxLive < 0 {
 		return spec, nil, model.Errorf(model.CodeInvalid, "the limit on live workers must be a whole number, or 0 for none, not %q", limit)
 	}
 	var errs [3]error
 	spec.Timeout, errs[0] = ParseDuration("the timeout", s.Timeout)
 	spec.WarnBefore, errs[1] = ParseDuration("the warning", cmp.Or(s.WarnBefore, "5m"))
-	spec.IdleTimeout, errs[2] = ParseDuration("the idle timeout", cmp.Or(s.IdleTimeout, os.Getenv("TRELLIS_CHANNEL_WORKER_IDLE_TIMEOUT"), guard.IdleTimeout, "5m"))
+	spec.IdleTimeout, errs[2] = ParseDuration("the idle timeout", cmp.Or(s.IdleTimeout, os.Getenv("TRELLIS_CHANNEL_WORKER_IDLE_TIMEOUT"), config.idleTimeout(), "5m"))
 	if err := cmp.Or(errs[0], errs[1], errs[2], RequireName("worker", spec.Name), RequireName("agent", spec.By)); err != nil {
 		return spec, nil, err
 	}
-	files := &contextFiles{cwd: cwd, trusted: config.Channel.Trusted}
+	files := &contextFiles{cwd: cwd, trusted: config.trusted()}
 	if err := files.load(s.Files, s.Manifests); err != nil {
 		return spec, nil, err
 	}
-	spec.Files, spec.Briefing = files.paths, briefing(spec, role.prompt, files.blocks)
+	spec.Files, spec.Manifests, spec.Briefing = files.paths, files.manifests, briefing(spec, role.prompt, files.blocks)
+	if s.Sandbox == fullAccess {
+		files.warn("--sandbox %s does not lift Podium's sandbox; `sandbox.enabled: false` in WORKFLOW.md does", fullAccess)
+	}
 	return spec, files.warnings, nil
 }
 
@@ -183,13 +217,15 @@ func (d *Directory) Spawn(s Spawn) (*Spawned, error) {
 // its last word. The channel is removed, unless that fails.
 func (d *Directory) Run(ctx context.Context, s Spawn, message string, warn func(string)) (string, error) {
 	s.Channel, s.Timeout, s.WarnBefore = cmp.Or(s.Channel, "run-"+strings.ToLower(rand.Text()[:8])), cmp.Or(s.Timeout, "5m"), "0"
-	const caller = "main"
-	ask := Message{Who: Who{Channel: s.Channel, As: caller}, Text: message}
-	_, _, err := d.settle(At(d.Project, model.Channel{Name: s.Channel}), s)
+	ask := Message{Who: Who{Channel: s.Channel, As: "main"}, Text: message}
+	spec, _, err := d.settle(At(d.Project, model.Channel{Name: s.Channel}), s)
+	if spec.Name == ask.As {
+		ask.As = "caller" // A worker passes over messages under its own name.
+	}
 	if err := cmp.Or(err, ask.check()); err != nil {
 		return "", err
 	}
-	c, err := d.Create(s.Channel, caller, model.Topic{Ephemeral: true, Cwd: s.Cwd}, false)
+	c, err := d.Create(s.Channel, ask.As, model.Topic{Ephemeral: true, Cwd: spec.Cwd}, false)
 	if err != nil {
 		return "", err
 	}

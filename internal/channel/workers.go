@@ -3,10 +3,10 @@ package channel
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -19,7 +19,11 @@ import (
 // A worker's host holds a lock for as long as it lives. That, and never a pid
 // alone, says whether it does.
 func lockOf(home *project.Project, worker *model.Worker) string {
-	return filepath.Join(home.State, "locks", fmt.Sprintf("%d-%s", worker.Channel, worker.Name))
+	return filepath.Join(locksOf(home, worker.Channel), worker.Name)
+}
+
+func locksOf(home *project.Project, channel int64) string {
+	return filepath.Join(home.State, "locks", strconv.FormatInt(channel, 10))
 }
 
 // reconcile records as dead the workers whose hosts are gone, and ends what they left.
@@ -114,7 +118,9 @@ type Seat struct {
 	spec    WorkerSpec
 	worker  model.Worker
 	// joined is the channel's last event when the worker came.
-	joined  int64
+	joined int64
+	// known says that a worker of this name has been announced.
+	known   bool
 	release func()
 }
 
@@ -142,7 +148,7 @@ func (c *Channel) TakeSeat(spec WorkerSpec) (*Seat, error) {
 		}
 		earlier, err := tx.Workers(c.ID)
 		if i := slices.IndexFunc(earlier, func(w *model.Worker) bool { return w.Name == spec.Name }); i >= 0 {
-			s.worker.Cursor = earlier[i].Cursor
+			s.worker.Cursor, s.known = earlier[i].Cursor, true
 		}
 		if err == nil {
 			s.joined, err = c.newest(tx)
@@ -156,14 +162,20 @@ func (c *Channel) TakeSeat(spec WorkerSpec) (*Seat, error) {
 	return s, nil
 }
 
-// Leave gives the seat up, with a last event if one is given.
+// Leave gives the seat up, with a last event if one is given. A worker that never started leaves no record.
 func (s *Seat) Leave(last *model.Event) {
-	_ = retire(s.channel.home, &s.worker, last) // If this fails, the next reader records a crash.
+	// If either fails, the next reader records a crash.
+	if home := s.channel.home; s.known {
+		_ = retire(home, &s.worker, last)
+	} else {
+		_ = home.Store.Update(func(tx *store.Tx) error { return tx.DropWorker(&s.worker) })
+	}
 	s.release()
 }
 
 // Announce records that the worker's agent has started.
 func (s *Seat) Announce(life *model.Life) error {
+	s.known = true
 	life.InboxPolicy, life.Agent, life.Files, life.Manifests = s.spec.InboxPolicy, s.spec.Role, s.spec.Files, s.spec.Manifests
 	s.channel.Queue(model.Event{Kind: model.EventSpawned, By: s.spec.By, Payload: model.Payload{Life: life}})
 	return s.channel.Flush()

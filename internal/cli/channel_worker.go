@@ -47,6 +47,7 @@ func (c *channelApp) spawn() *cobra.Command {
 	addWorkerFlags(cmd, &request)
 	flags := cmd.Flags()
 	flags.StringVar(&request.Resume, "resume", "", "go on with a conversation, by the sessionId of its spawned event")
+	flags.StringVar(&request.Sandbox, "sandbox", "", "read-only keeps it from writing its folder (default workspace-write)")
 	flags.StringVar(&request.WarnBefore, "warn-before", "", "warn this `long` before the timeout; 0 for never (default 5m)")
 	flags.StringVar(&request.By, "by", "", "who spawns it (default main)")
 	flags.StringVar(&request.InboxPolicy, "inbox-policy", "", "explicitOnly, the default, or broadcastAndExplicit")

@@ -100,11 +100,13 @@ func (w *channelWorker) chooseRole(ctx context.Context) error {
 		resume: w.spec.Resume, channel: w.channel, input: w.input.Load,
 		cell: &sandbox.Cell{
 			Site: w.Site, Workflow: wf, Workspace: w.spec.Cwd, Homes: w.Project.HomeOf(workersHome),
-			Temp: tempOf(&model.Run{Host: int64(w.Project.Host.ID())}, ""),
+			Temp: tempOf(&model.Run{Host: int64(w.Project.Host.ID())}, ""), ReadOnly: w.spec.ReadOnly,
 		},
 	}
 	if wf.Sandbox.Enabled {
 		err = w.Site.RequireGrantable("--cwd", w.spec.Cwd)
+	} else if w.spec.ReadOnly {
+		err = model.Errorf(model.CodeInvalid, "--sandbox read-only needs the sandbox, which the workflow turns off")
 	}
 	return cmp.Or(err, RequireAgent(wf, w.Site.Host, "agent", w.role.kind, w.role.command, w.role.model), w.Site.Verify(ctx, w.Project.Host, wf))
 }

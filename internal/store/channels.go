@@ -62,6 +62,11 @@ func (tx *Tx) SaveWorker(worker *model.Worker) error {
 		ON CONFLICT (channel, name) DO UPDATE SET host = $3, cursor_seq = $4`, workerFields(worker)...)
 }
 
+// DropWorker erases a worker.
+func (tx *Tx) DropWorker(worker *model.Worker) error {
+	return tx.exec(`DELETE FROM workers WHERE channel = $1 AND name = $2`, worker.Channel, worker.Name)
+}
+
 // Requests lists what someone has sent on a channel, newest first.
 func (tx *Tx) Requests(channel int64, from string) ([]*model.Request, error) {
 	return all(tx, func(r *model.Request) []any { return []any{&r.To, &r.Seq, &r.Seen} },
