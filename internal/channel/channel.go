@@ -117,9 +117,6 @@ func (d *Directory) home(scope string, create bool) (home *project.Project, err 
 
 // Open finds a channel. An issue's may be named by its identifier.
 func (d *Directory) Open(name string) (*Channel, error) {
-	if err := RequireName("channel", name); err != nil {
-		return nil, err
-	}
 	scopes := []string{d.Scope}
 	if d.Scope == "" {
 		scopes = []string{ProjectScope, GlobalScope}
@@ -132,7 +129,7 @@ func (d *Directory) Open(name string) (*Channel, error) {
 		if home == nil {
 			continue
 		}
-		found, err := store.Get(home.Store, func(tx *store.Tx) (*model.Channel, error) { return tx.Channel(name) })
+		found, err := store.Get(home.Store, func(tx *store.Tx) (*model.Channel, error) { return find(tx, name) })
 		if err != nil {
 			return nil, err
 		}
@@ -140,7 +137,24 @@ func (d *Directory) Open(name string) (*Channel, error) {
 			return At(home, *found), nil
 		}
 	}
+	if err := RequireName("channel", name); err != nil {
+		return nil, err
+	}
 	return nil, model.Errorf(model.CodeNotFound, "Channel '%s' not found; `podium channel list` shows them, and `podium channel create %s` makes it", name, name)
+}
+
+// find takes an issue by any name that the other commands take for it.
+func find(tx *store.Tx, name string) (*model.Channel, error) {
+	if found, err := tx.Channel(name); found != nil || err != nil {
+		return found, err
+	}
+	issue, err := tx.Issue(name)
+	if model.HasCode(err, model.CodeNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &model.Channel{ID: issue.ID, Name: issue.Key(), Type: model.IssueChannel}, nil
 }
 
 // Create makes a channel, described by the topic of its first event. With force it replaces one of that name.

@@ -34,6 +34,9 @@ func requireTopic(topic *model.Topic, text string) error {
 		if entry.Type == "file" && !filepath.IsAbs(entry.Path) {
 			return model.Errorf(model.CodeInvalid, "a context file needs an absolute path, not %q", entry.Path)
 		}
+		if entry.Type != "file" && (entry.Type != "raw" || strings.TrimSpace(entry.Text) == "") {
+			return model.Errorf(model.CodeInvalid, "context must be a file, or raw text that is not empty")
+		}
 		texts = append(texts, entry.Text, entry.Path)
 	}
 	return requireText(texts...)
@@ -180,7 +183,9 @@ func (t *Thread) apply(e *model.Event) {
 	switch e.Action {
 	case "opened":
 		t.Status, t.Title, t.Description = cmp.Or(e.Status, "open"), cmp.Or(e.Title, t.Title), cmp.Or(e.Description, t.Description)
-		t.Context = withContext(t.Context, e.Topic)
+		if given := withContext(nil, e.Topic); given != nil {
+			t.Context = given
+		}
 	case "add", "delete":
 		t.Context = withContext(t.Context, e.Topic)
 	case "comment":

@@ -50,14 +50,14 @@ func (d *Directory) each(everywhere, withIssues bool, visit func(*Channel, Summa
 		}
 		return err
 	}
-	if everywhere {
+	switch home, err := d.home(d.Scope, false); {
+	case err == nil && everywhere:
 		return d.Project.Each(within)
-	}
-	home, err := d.home(d.Scope, false)
-	if err != nil || home == nil {
+	case err == nil && home != nil:
+		return within(home)
+	default:
 		return err
 	}
-	return within(home)
 }
 
 func (c *Channel) summary(tx *store.Tx) (Summary, error) {
@@ -79,6 +79,14 @@ func (c *Channel) summary(tx *store.Tx) (Summary, error) {
 	return summary, cmp.Or(firstErr, lastErr, err)
 }
 
+func (c *Channel) title(tx *store.Tx) (string, error) {
+	events, err := tx.Events(c.ID, store.Window{Kinds: []model.EventKind{model.EventChannel}, Newest: true, Limit: 1})
+	if len(events) == 0 || events[0].Topic == nil {
+		return "", err
+	}
+	return events[0].Title, err
+}
+
 // ListOptions narrow or widen a list.
 type ListOptions struct {
 	Task        string `json:"task,omitempty" jsonschema:"only channels whose task contains this"`
@@ -88,15 +96,19 @@ type ListOptions struct {
 }
 
 // List returns channels, the most recently active first, and how many ephemeral ones it hid.
+// A title stands in for the description.
 func (d *Directory) List(options ListOptions) (summaries []Summary, hidden int, err error) {
 	summaries = []Summary{}
-	err = d.each(options.AllProjects, options.Issues, func(_ *Channel, summary Summary) error {
+	err = d.each(options.AllProjects, options.Issues, func(c *Channel, summary Summary) error {
 		switch {
 		case !strings.Contains(summary.Task, options.Task):
 		case summary.Ephemeral && !options.All:
 			hidden++
 		default:
+			title, err := store.Get(c.home.Store, c.title)
+			summary.Description = cmp.Or(title, summary.Description)
 			summaries = append(summaries, summary)
+			return err
 		}
 		return nil
 	})

@@ -121,18 +121,23 @@ func (f *bodyFlags) add(cmd *cobra.Command, fileFlag string) {
 	cmd.Flags().StringVar(&f.file, fileFlag, "", "read the text from a `file`")
 }
 
-func (f *bodyFlags) read(a *app, given string) (string, error) {
+func (f *bodyFlags) read(a *app, text string) (_ string, err error) {
 	if f.stdin {
 		f.file = "-"
 	}
-	if given != "" || f.file == "" {
-		return given, nil
+	if text == "" && f.file == "" {
+		return "", nil
 	}
-	text, err := a.readText(f.file, model.MaxMessage)
-	if len(text) > model.MaxMessage {
+	if text == "" {
+		text, err = a.readText(f.file, model.MaxMessage)
+	}
+	if err != nil || len(text) > model.MaxMessage {
 		return text, err // It is refused as too long, which trimming must not hide.
 	}
-	return strings.TrimRight(text, " \t\r\n"), err
+	if text = strings.TrimRight(text, " \t\r\n"); text == "" {
+		return "", model.Errorf(model.CodeInvalid, "the text is empty")
+	}
+	return text, nil
 }
 
 func requiredAs(cmd *cobra.Command, into *string, usage string) {
@@ -186,8 +191,14 @@ func (c *channelApp) list() *cobra.Command {
 				}
 				rows = append(rows, []string{
 					s.Name, strconv.Itoa(s.WorkersAlive) + "/" + strconv.Itoa(s.WorkersTotal), strconv.FormatInt(s.TotalEvents, 10),
-					s.LastAt.Local().Format(time.DateTime), string(s.LastEventKind), string(s.Type), cmp.Or(s.Task, "-"),
+					s.LastAt.Local().Format(time.DateTime), string(s.LastEventKind), string(s.Type), fit(cmp.Or(s.Task, s.Description, "-"), 60),
 				})
+			}
+			if options.AllProjects {
+				rows[0] = append(rows[0], "PROJECT")
+				for i, s := range summaries {
+					rows[i+1] = append(rows[i+1], s.Project)
+				}
 			}
 			if len(summaries) == 0 {
 				rows = [][]string{{"(no channels match)"}}

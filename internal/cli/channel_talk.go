@@ -133,6 +133,10 @@ func gistOf(e *model.Event) styled {
 	}
 	if e.Topic != nil {
 		parts = append(parts, string(e.Type), e.Action, e.Thread, e.NewThread, e.Title, e.Status, e.Summary, e.Description)
+		parts = append(parts, strings.Join(e.Labels, ","), strings.Join(e.Assignees, ","))
+		for _, entry := range e.Context {
+			parts = append(parts, entry.Path, fit(entry.Text, 60))
+		}
 	}
 	if e.Life != nil {
 		parts = append(parts, e.As, e.Provider, e.TargetWorker)

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,7 +23,10 @@ func Typed[Request, Reply any](name, description string, call func(context.Conte
 	return agent.Tool{Name: name, Description: description, InputSchema: text, Call: func(ctx context.Context, raw json.RawMessage) (string, error) {
 		var request Request
 		if len(raw) > 0 {
-			if err := json.Unmarshal(raw, &request); err != nil {
+			// A misspelt filter or timeout would otherwise be a wait for the wrong thing, or for ever.
+			arguments := json.NewDecoder(bytes.NewReader(raw))
+			arguments.DisallowUnknownFields()
+			if err := arguments.Decode(&request); err != nil {
 				return "", fmt.Errorf("the arguments do not fit the tool's schema: %w", err)
 			}
 		}

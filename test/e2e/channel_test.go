@@ -252,6 +252,7 @@ func TestOwnAgentUsesTheBoardAndChannelsOverMCP(t *testing.T) {
 		{"board_report", `{}`, `"not_started":1`},
 		{"channel_spawn", `{"channel":"c","as":"w"}`, `"worker":"w"`},
 		{"channel_send", `{"channel":"c","as":"lead","to":["w"],"text":"ping"}`, `"origin":"api"`},
+		{"channel_wait", `{"channel":"c","as":"lead","timeout":"1s"}`, `unknown field "timeout"`},
 		{"channel_wait", `{"channel":"c","as":"lead","kinds":["message"],"timeout_ms":60000}`, `"text":"pong"`},
 		{"channel_kill", `{"channel":"c","as":"w"}`, `"as":"w"`},
 		{"channel_messages", `{"channel":"c","last":1}`, `"kind":"killed"`},
