@@ -74,6 +74,10 @@ func TestRealAgentsAsChannelWorkers(t *testing.T) {
 		}
 		r.waitFor("done")
 		r.sh("test -e made")
+		r.contains(r.channel("wait", "c", "--as", "x", "--since", "0", "--kind", "progress", "--include-progress", "--timeout", "60"), `"kind":"progress"`)
+		if quiet := r.channel("messages", "c", "--no-progress"); strings.Contains(quiet, "[progress]") {
+			t.Errorf("got %s", quiet)
+		}
 
 		r.channel("send", "c", "hang", "--as", "main", "--to", "w")
 		hanging := r.arrives(g)
