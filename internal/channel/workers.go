@@ -3,6 +3,7 @@ package channel
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/store"
+	"podium/internal/workspace"
 )
 
 // A worker's host holds a lock for as long as it lives. That, and never a pid
@@ -24,6 +26,17 @@ func lockOf(home *project.Project, worker *model.Worker) string {
 
 func locksOf(home *project.Project, channel int64) string {
 	return filepath.Join(home.State, "locks", strconv.FormatInt(channel, 10))
+}
+
+// TempOf is the temporary folder of a host's worker. It is short, because programs make sockets in it.
+func TempOf(host proc.HostID) string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("podium-%x-worker", int64(host)))
+}
+
+// sweep ends and removes what a dead host left.
+func sweep(worker *model.Worker) {
+	proc.Sweep(proc.HostID(worker.Host))
+	_ = workspace.RemoveAll(TempOf(proc.HostID(worker.Host)))
 }
 
 // reconcile records as dead the workers whose hosts are gone, and ends what they left.
@@ -38,7 +51,7 @@ func reconcile(home *project.Project) error {
 }
 
 func bury(home *project.Project, worker *model.Worker, by, reason string) error {
-	proc.Sweep(proc.HostID(worker.Host))
+	sweep(worker)
 	payload := model.Payload{Worker: worker.Name, Reason: reason, Life: &model.Life{Signal: "SIGKILL"}}
 	return retire(home, worker, &model.Event{Kind: model.EventKilled, By: by, Payload: payload})
 }
@@ -108,7 +121,7 @@ func (c *Channel) kill(worker *model.Worker, force bool) error {
 	payload := model.Payload{Worker: worker.Name, Reason: "explicit-kill", Life: &model.Life{Signal: "SIGKILL"}}
 	err := retire(c.home, worker, &model.Event{Kind: model.EventKilled, By: "cli:kill", Payload: payload})
 	end(syscall.SIGKILL)
-	proc.Sweep(proc.HostID(worker.Host))
+	sweep(worker)
 	return err
 }
 

@@ -138,6 +138,9 @@ func gistOf(e *model.Event) styled {
 			parts = append(parts, entry.Path, fit(entry.Text, 60))
 		}
 	}
+	if e.Kind == model.EventKilled {
+		parts = append(parts, e.Worker)
+	}
 	if e.Life != nil {
 		parts = append(parts, e.As, e.Provider, e.TargetWorker)
 	}

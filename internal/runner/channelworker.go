@@ -100,7 +100,7 @@ func (w *channelWorker) chooseRole(ctx context.Context) error {
 		resume: w.spec.Resume, channel: w.channel, input: w.input.Load,
 		cell: &sandbox.Cell{
 			Site: w.Site, Workflow: wf, Workspace: w.spec.Cwd, Homes: w.Project.HomeOf(workersHome),
-			Temp: tempOf(&model.Run{Host: int64(w.Project.Host.ID())}, ""), ReadOnly: w.spec.ReadOnly,
+			Temp: channel.TempOf(w.Project.Host.ID()), ReadOnly: w.spec.ReadOnly,
 		},
 	}
 	if wf.Sandbox.Enabled {
