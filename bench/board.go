@@ -30,8 +30,8 @@ func importRow(ctx context.Context, s *suite) ([]result, error) {
 	}
 	return []result{{
 		work:    "`board import`, 10,000 rows",
-		times:   times[largeSheet],
-		against: []baseline{{name: "1,000 rows", times: times[smallSheet], target: atMostTimes(12)}},
+		figures: times[largeSheet],
+		against: []baseline{{name: "1,000 rows", figures: times[smallSheet], target: atMostTimes(12)}},
 	}}, nil
 }
 
@@ -61,15 +61,15 @@ func commandsRow(ctx context.Context, s *suite) ([]result, error) {
 			{"status", []string{"status"}},
 			{"board list", []string{"board", "list"}},
 		} {
-			r := result{work: "`" + command.name + "`, 10,000 open issues"}
+			var times samples
 			for range s.runs * commandRepeats {
 				took, err := timed(p.command(ctx, command.args...))
 				if err != nil {
 					return err
 				}
-				r.times = append(r.times, took)
+				times = append(times, took)
 			}
-			results = append(results, r)
+			results = append(results, result{work: "`" + command.name + "`, 10,000 open issues", figures: times})
 		}
 		return nil
 	})

@@ -32,7 +32,7 @@ func latencyHistory(ctx context.Context, s *suite) ([]result, error) {
 	if err != nil {
 		return full, err
 	}
-	full[0].against = append(full[0].against, baseline{name: "Empty board", times: empty[0].times, target: sameAsEmpty})
+	full[0].against = append(full[0].against, baseline{name: "Empty board", figures: empty[0].figures, target: sameAsEmpty})
 	return append(full, empty...), nil
 }
 

@@ -1,14 +1,14 @@
 // Command bench measures Podium's overhead, with a fake agent, and prints a
 // Markdown table. Run it from the module's folder:
 //
-//	go run ./bench -podium PATH [-sortie PATH] [-rows a,b] [-runs N]
+//	go run ./bench -podium PATH [-sortie PATH] [-trellis PATH] [-rows a,b] [-runs N]
 //
 // A peer that is given takes turns with Podium in the same run, so that the
 // ratio between them holds on any machine. A missed target is printed as missed;
 // only work that fails, or was not really done, makes the exit code 1.
 //
 // To add a row, write a function and list it in rows. To add a peer, implement
-// orchestrator and list it in peers.
+// orchestrator or messenger and list it in peers.
 package main
 
 import (
@@ -40,14 +40,20 @@ var rows = []row{
 	{"report", reportRow},
 	{"import", importRow},
 	{"commands", commandsRow},
+	{"channel-send", channelSend},
+	{"channel-messages", channelMessages},
+	{"channel-wait", channelWait},
+	{"channel-senders", channelSenders},
+	{"channel-host", channelHost},
 }
 
 // peers each get a flag of their name, in lower case, for the path of their binary.
 var peers = []struct {
 	name string
-	at   func(binary string) orchestrator
+	join func(s *suite, binary string)
 }{
-	{sortieName, func(binary string) orchestrator { return sortie{binary} }},
+	{sortieName, func(s *suite, binary string) { s.orchestrators = append(s.orchestrators, sortie{binary}) }},
+	{trellisName, func(s *suite, binary string) { s.messengers = append(s.messengers, trellis{binary}) }},
 }
 
 func main() {
@@ -70,7 +76,7 @@ func run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(s.dir)) }()
-	if err := s.buildAgent(ctx); err != nil {
+	if err := s.buildHelpers(ctx); err != nil {
 		return err
 	}
 
@@ -105,7 +111,7 @@ func parseFlags() (*suite, []row, error) {
 				return nil
 			}
 			binary, err := findBinary(path)
-			s.peers = append(s.peers, peer.at(binary))
+			peer.join(s, binary)
 			return err
 		})
 	}

@@ -53,6 +53,20 @@ func (p podium) openBoard(ctx context.Context, place *scratch, b backlog) (*podi
 	return board, nil
 }
 
+func (p podium) openChannel(ctx context.Context, place *scratch, events int) (*channel, error) {
+	c := &channel{binary: p.binary, place: place}
+	if events == newChannel {
+		return c, c.create(ctx)
+	}
+	// An imported log gives its name to the channel.
+	path := place.path(channelName + ".jsonl")
+	if err := writeHistory(path, events); err != nil {
+		return nil, err
+	}
+	_, err := output(place.command(ctx, p.binary, "channel", "import", path))
+	return c, err
+}
+
 type podiumProject struct {
 	binary string
 	place  *scratch

@@ -39,8 +39,8 @@ func reportRow(ctx context.Context, s *suite) ([]result, error) {
 	}
 	return []result{{
 		work:    "`report`, 1,000 issues in review",
-		times:   reports,
-		against: []baseline{{name: "`git diff --stat` for each", times: diffs, target: timesFaster(10)}},
+		figures: reports,
+		against: []baseline{{name: "`git diff --stat` for each", figures: diffs, target: timesFaster(10)}},
 	}}, nil
 }
 

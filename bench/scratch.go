@@ -21,6 +21,7 @@ const gitConfig = "[user]\nname = Bench\nemail = bench@example.com\n"
 type scratch struct {
 	dir   string
 	agent string
+	meter string
 }
 
 func (s *scratch) path(names ...string) string {

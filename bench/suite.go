@@ -17,19 +17,23 @@ const trialLimit = 15 * time.Minute
 // suite is what every row shares.
 type suite struct {
 	podium podium
-	peers  []orchestrator
-	runs   int
-	// dir holds the fake agent and every scratch folder.
+	// orchestrators and messengers are the peers.
+	orchestrators []orchestrator
+	messengers    []messenger
+	runs          int
+	// dir holds the helper programs and every scratch folder.
 	dir   string
 	agent string
+	meter string
 }
 
-func (s *suite) buildAgent(ctx context.Context) error {
-	s.agent = filepath.Join(s.dir, "bin", "fakeagent")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", s.agent, "podium/bench/fakeagent")
+func (s *suite) buildHelpers(ctx context.Context) error {
+	bin := filepath.Join(s.dir, "bin")
+	s.agent, s.meter = filepath.Join(bin, "fakeagent"), filepath.Join(bin, "peakmemory")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", bin+"/", "podium/bench/fakeagent", "podium/bench/peakmemory")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if _, err := output(build); err != nil {
-		return fmt.Errorf("building the fake agent, which needs the module's folder as the working one: %w", err)
+		return fmt.Errorf("building the helper programs, which needs the module's folder as the working one: %w", err)
 	}
 	return nil
 }
@@ -44,7 +48,7 @@ func (s *suite) inScratch(ctx context.Context, files int, use func(context.Conte
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	place := &scratch{dir: dir, agent: s.agent}
+	place := &scratch{dir: dir, agent: s.agent, meter: s.meter}
 	if err := place.prepare(ctx, files); err != nil {
 		return err
 	}
@@ -59,19 +63,38 @@ type targets map[string]target
 
 // contest runs a trial for Podium and each peer in turn, and gives the one result that compares them.
 func (s *suite) contest(ctx context.Context, work string, files int, goals targets, measure trial) ([]result, error) {
-	tools := append([]orchestrator{s.podium}, s.peers...)
-	times := make([]samples, len(tools))
+	all, err := takeTurns(ctx, s, append([]orchestrator{s.podium}, s.orchestrators...), files, s.runs, measure)
+	if err != nil {
+		return nil, err
+	}
+	return []result{compare(result{work: work}, all, goals, whole)}, nil
+}
+
+// entrant is what one tool's trials gave, a run at a time.
+type entrant[Outcome any] struct {
+	name string
+	runs []Outcome
+}
+
+// takeTurns runs a trial for each tool, of which Podium is the first. The others stop after peerRuns.
+func takeTurns[Tool interface{ name() string }, Outcome fmt.Stringer](ctx context.Context, s *suite, tools []Tool, files, peerRuns int,
+	measure func(context.Context, Tool, *scratch) (Outcome, error),
+) ([]entrant[Outcome], error) {
+	all := make([]entrant[Outcome], len(tools))
 	for run := range s.runs {
 		for turn := range tools {
 			// Who goes first rotates, so that none always follows the same one's clean-up.
 			i := (run + turn) % len(tools)
+			if i > 0 && run >= peerRuns {
+				continue
+			}
 			err := s.inScratch(ctx, files, func(ctx context.Context, place *scratch) error {
-				taken, err := measure(ctx, tools[i], place)
+				outcome, err := measure(ctx, tools[i], place)
 				if err != nil {
 					return err
 				}
-				log.Printf("  %s, run %d of %d: %s", tools[i].name(), run+1, s.runs, taken)
-				times[i] = append(times[i], taken...)
+				log.Printf("  %s, run %d of %d: %s", tools[i].name(), run+1, s.runs, outcome)
+				all[i] = entrant[Outcome]{name: tools[i].name(), runs: append(all[i].runs, outcome)}
 				return nil
 			})
 			if err != nil {
@@ -79,9 +102,24 @@ func (s *suite) contest(ctx context.Context, work string, files int, goals targe
 			}
 		}
 	}
-	r := result{work: work, times: times[0]}
-	for i, peer := range s.peers {
-		r.against = append(r.against, baseline{name: peer.name(), times: times[i+1], target: goals[peer.name()]})
-	}
-	return []result{r}, nil
+	return all, nil
 }
+
+// compare fills in a result with one part of the outcomes: Podium's, against each peer's.
+func compare[Outcome any, Part series[Value], Value any](r result, all []entrant[Outcome], goals targets, part func(Outcome) Part) result {
+	for i, e := range all {
+		var pooled Part
+		for _, outcome := range e.runs {
+			pooled = append(pooled, part(outcome)...)
+		}
+		if i == 0 {
+			r.figures = pooled
+		} else {
+			r.against = append(r.against, baseline{name: e.name, figures: pooled, target: goals[e.name]})
+		}
+	}
+	return r
+}
+
+// whole is the part to compare of an outcome that is only times.
+func whole(times samples) samples { return times }

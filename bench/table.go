@@ -4,21 +4,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
-// result is Podium's times for one piece of work, and what they are compared with.
+// result is Podium's figures for one piece of work, and what they are compared with.
 type result struct {
 	work    string
-	times   samples
+	figures figures
+	ceiling ceiling
 	against []baseline
 }
 
-// baseline is a peer, or another way of doing the work.
+// baseline is a peer, or another way of doing the work. Its figures are of the same kind as the result's.
 type baseline struct {
-	name   string
-	times  samples
-	target target
+	name    string
+	figures figures
+	target  target
 }
 
 // target bounds Podium's median as a multiple of a baseline's. The zero value is no target.
@@ -37,37 +37,31 @@ func atMostTimes(n float64) target {
 	return target{limit: n, words: fmt.Sprintf("at most %g× as long", n)}
 }
 
-func (t target) verdict(ratio float64) string {
+func (t target) verdict(ratio float64) string { return verdict(t.words, ratio <= t.limit) }
+
+// ceiling bounds the worst of Podium's figures, with or without a peer. The zero value is no ceiling.
+type ceiling struct {
+	limit float64
+	words string
+}
+
+var none = ceiling{limit: 0, words: "none"}
+
+func atMostSize(limit size) ceiling {
+	return ceiling{limit: float64(limit), words: fmt.Sprintf("at most %g MiB", float64(limit)/float64(mebibyte))}
+}
+
+func (c ceiling) verdict(f figures) string { return verdict(c.words, f.worst() <= c.limit) }
+
+func verdict(words string, met bool) string {
 	switch {
-	case t == target{}:
+	case words == "":
 		return ""
-	case ratio <= t.limit:
-		return t.words + ": met"
+	case met:
+		return words + ": met"
 	default:
-		return t.words + ": **missed**"
+		return words + ": **missed**"
 	}
-}
-
-// samples are the times of one piece of work. There is at least one.
-type samples []time.Duration
-
-func (s samples) median() time.Duration {
-	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
-}
-
-// String gives the median and the spread, in the unit that suits the median.
-func (s samples) String() string {
-	median := s.median()
-	unit, symbol, decimals := time.Millisecond, "ms", 1
-	if median >= time.Second {
-		unit, symbol, decimals = time.Second, "s", 2
-	}
-	number := func(d time.Duration) string { return fmt.Sprintf("%.*f", decimals, float64(d)/float64(unit)) }
-	if len(s) == 1 {
-		return number(median) + " " + symbol
-	}
-	return fmt.Sprintf("%s %s (%s-%s)", number(median), symbol, number(slices.Min(s)), number(slices.Max(s)))
 }
 
 const tableHead = "| Row | Work | Podium | Against | Ratio | Target |\n|---|---|---|---|---|---|\n"
@@ -77,22 +71,16 @@ func tableLines(row string, results []result) []string {
 	var lines []string
 	for _, r := range results {
 		add := func(against, ratio, verdict string) {
-			lines = append(lines, "| "+strings.Join([]string{row, r.work, r.times.String(), against, ratio, verdict}, " | ")+" |\n")
+			verdicts := slices.DeleteFunc([]string{verdict, r.ceiling.verdict(r.figures)}, func(v string) bool { return v == "" })
+			lines = append(lines, "| "+strings.Join([]string{row, r.work, r.figures.String(), against, ratio, strings.Join(verdicts, "; ")}, " | ")+" |\n")
 		}
 		if len(r.against) == 0 {
 			add("", "", "")
 		}
 		for _, b := range r.against {
-			ratio := float64(r.times.median()) / float64(b.times.median())
-			add(b.name+": "+b.times.String(), ratioWords(ratio), b.target.verdict(ratio))
+			ratio := r.figures.median() / b.figures.median()
+			add(b.name+": "+b.figures.String(), r.figures.ratioWords(ratio), b.target.verdict(ratio))
 		}
 	}
 	return lines
-}
-
-func ratioWords(ratio float64) string {
-	if ratio < 1 {
-		return fmt.Sprintf("%.2f× faster", 1/ratio)
-	}
-	return fmt.Sprintf("%.2f× as long", ratio)
 }
