@@ -30,6 +30,13 @@ func ChangeIn(tx *store.Tx, name, by string, change func(*store.Tx, *model.Issue
 	if err := change(tx, issue); err != nil {
 		return nil, err
 	}
+	if ticket := issue.Ticket; ticket != nil && issue.State != before {
+		if before.Closed() && !issue.State.Closed() && ticket.Phase.Terminal() {
+			return nil, model.Errorf(model.CodeWrongState, "the ticket of %s is in %s; open it again in the tracker: %s", issue.Identifier, ticket.State, ticket.URL)
+		}
+		// Whoever queues a stranger's ticket here answers for its text as it is stored.
+		ticket.Vouched = ticket.Vouched || issue.State.Active()
+	}
 	if issue.State != before {
 		return issue, tx.SaveMove(issue, by)
 	}
@@ -39,6 +46,9 @@ func ChangeIn(tx *store.Tx, name, by string, change func(*store.Tx, *model.Issue
 // Edit changes an issue's own fields.
 func Edit(p *project.Project, name, by string, edit func(*Draft)) (*model.Issue, error) {
 	return Change(p, name, by, func(tx *store.Tx, issue *model.Issue) error {
+		if issue.Ticket != nil {
+			return model.Errorf(model.CodeWrongState, "%s mirrors a ticket, and would be overwritten; edit it in the tracker: %s", issue.Identifier, issue.Ticket.URL)
+		}
 		texts, err := tx.Texts(issue.ID)
 		if err != nil {
 			return err

@@ -35,6 +35,11 @@ func link(tx *store.Tx, issue *model.Issue) (err error) {
 	if issue.Identifier == "" {
 		return nil // Nothing can lead back to a new issue.
 	}
+	return RequireNoCycle(tx, issue)
+}
+
+// RequireNoCycle refuses links of an issue's that lead back to it.
+func RequireNoCycle(tx *store.Tx, issue *model.Issue) error {
 	lookUp := func(name string) (*model.Issue, error) {
 		if name == issue.Identifier {
 			return issue, nil

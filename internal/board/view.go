@@ -23,6 +23,7 @@ type Card struct {
 	Parent      *string         `json:"parent"`
 	FollowUpOf  *string         `json:"follow_up_of"`
 	BlockedBy   []string        `json:"blocked_by"`
+	Ticket      *Ticket         `json:"ticket,omitempty"`
 	Branch      *string         `json:"branch"`
 	Commit      *string         `json:"commit"`
 	Landed      *string         `json:"landed_commit"`
@@ -39,6 +40,15 @@ type Card struct {
 	Comments []*model.Comment `json:"comments,omitzero"`
 	Draft    string           `json:"draft,omitempty"`
 	Run      int64            `json:"live_attempt_id,omitempty"`
+}
+
+// Ticket is an issue's original in a hosted tracker.
+type Ticket struct {
+	Tracker    string `json:"tracker"`
+	ID         string `json:"id"`
+	Identifier string `json:"identifier"`
+	State      string `json:"state"`
+	URL        string `json:"url"`
 }
 
 // Spend is usage as it is shown. A figure that no agent reported is null, never 0.
@@ -81,6 +91,12 @@ func CardOf(issue *model.Issue) *Card {
 		FollowUpOf: OrNull(issue.Origin), BlockedBy: append([]string{}, issue.BlockedBy...), Branch: OrNull(work.Branch), Checks: OrNull(work.Verdict),
 		Change: work.Change, Summary: work.Summary, Attempts: issue.Attempts, Spend: SpendOf(issue.Usage),
 		CreatedAt: issue.CreatedAt.UTC(), UpdatedAt: issue.UpdatedAt.UTC(), Run: issue.LiveRun,
+	}
+	if t := issue.Ticket; t != nil {
+		card.Ticket = &Ticket{Tracker: t.Tracker, ID: t.ID, Identifier: t.Identifier, State: t.State, URL: t.URL}
+		for _, blocker := range t.Awaits {
+			card.BlockedBy = append(card.BlockedBy, blocker.Identifier)
+		}
 	}
 	if work.Branch != "" {
 		card.Commit = &work.Head

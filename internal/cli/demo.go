@@ -37,7 +37,7 @@ func (a *app) demoCommand() *cobra.Command {
 }
 
 func (a *app) workDemo(ctx context.Context, p *project.Project, sample *demo.Sample) error {
-	if err := scheduler.Rehearse(ctx, p); err != nil {
+	if _, err := scheduler.Rehearse(ctx, p, slog.Default()); err != nil {
 		return err
 	}
 	if err := sample.FileBacklog(ctx, p); err != nil {

@@ -83,8 +83,8 @@ func (h *progressHandler) Handle(_ context.Context, record slog.Record) error {
 	message, issue := styled{text: record.Message}, ""
 	record.Attrs(func(attr slog.Attr) bool {
 		switch attr.Key {
-		case "issue":
-			issue = attr.Value.String() + " "
+		case "": // model.Issue.Attr, whose last is the identifier
+			issue = attr.Value.Group()[1].Value.String() + " "
 		case "state":
 			message.code = stateStyle(model.State(attr.Value.String()))("").code
 		case "error", "target":

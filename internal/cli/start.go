@@ -97,13 +97,15 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 }
 
 func (a *app) dryRun(ctx context.Context, p *project.Project) error {
-	if err := scheduler.Rehearse(ctx, p); err != nil {
-		return err
-	}
-	o, err := control.Look(p)
+	log, closeLog, err := a.openLog(slog.LevelWarn, "")
 	if err != nil {
 		return err
 	}
+	snapshot, err := scheduler.Rehearse(ctx, p, log)
+	if closeLog(); err != nil {
+		return err
+	}
+	o := control.LookAt(p, snapshot)
 	for _, warning := range o.Workflow.Warnings {
 		a.err.Printf("%s\n", warn(warning))
 	}
@@ -130,7 +132,9 @@ func (a *app) dryRun(ctx context.Context, p *project.Project) error {
 		}
 	}
 	return a.result(shown, func() {
-		if a.out.Table(rows); len(rows) == 0 {
+		if a.out.Table(rows); len(rows) == 0 && o.Workflow.Tracker.Hosted() {
+			a.out.Printf("No ticket that passes the workflow's filters is in %s.\n", strings.Join(o.Workflow.Tracker.Active, " or "))
+		} else if len(rows) == 0 {
 			a.out.Printf("There are no open issues. File one with `podium board create --title TEXT`.\n")
 		}
 	})

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"podium/internal/control"
@@ -29,14 +31,21 @@ func (a *app) printStatus(p *project.Project) error {
 	}
 	return a.result(status, func() {
 		now := time.Now()
-		a.out.Table([][]string{
+		head := [][]string{
 			{"Project", status.Project},
 			{"State", cmp.Or(status.StateDir, "none yet")},
 			{"Workflow", cmp.Or(status.Workflow, "none; the defaults apply")},
 			{"Scheduler", describeScheduler(status, now)},
 			{"Last 24 hours", describeDay(status.Budget, now)},
 			{"Open issues", describeCounts(status.Counts)},
-		})
+		}
+		if status.Tracker != nil {
+			head = slices.Insert(head, 4, []string{"Tracker", describeTracker(status.Tracker, now)})
+		}
+		a.out.Table(head)
+		if status.Tracker != nil && status.Tracker.Failure != nil {
+			a.out.Printf("\n%s %s\n", bad("The last read of the tracker failed:"), status.Tracker.Failure.Message)
+		}
 		if status.WorkflowError != "" {
 			a.out.Printf("\n%s %s\n", bad("The workflow file cannot be used:"), status.WorkflowError)
 		}
@@ -85,6 +94,20 @@ func describeScheduler(status *control.Status, now time.Time) string {
 		text += "; paused until `podium resume`"
 	} else if !status.PausesAt.IsZero() {
 		text += "; pauses in " + elapsed(now, status.PausesAt)
+	}
+	return text
+}
+
+func describeTracker(status *control.TrackerStatus, now time.Time) string {
+	text := status.Kind + "; never read"
+	if !status.ReadAt.IsZero() {
+		text = status.Kind + "; last read " + elapsed(status.ReadAt, now) + " ago"
+	}
+	for _, quota := range status.Quotas {
+		text += fmt.Sprintf("; %s of %s %s left", humanize.Comma(quota.Left), humanize.Comma(quota.Limit), quota.Name)
+	}
+	if status.Unsent > 0 {
+		text += "; " + model.Count(status.Unsent, "write") + " not sent yet"
 	}
 	return text
 }

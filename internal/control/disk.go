@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 
 	"podium/internal/model"
 	"podium/internal/project"
@@ -15,7 +17,7 @@ import (
 
 // Folder is something that Podium keeps on disk.
 type Folder struct {
-	// Kind is workspace, home, pool or cache.
+	// Kind is workspace, home, pool, mirror or cache.
 	Kind       string      `json:"kind"`
 	Identifier string      `json:"identifier,omitempty"`
 	State      model.State `json:"state,omitempty"`
@@ -34,7 +36,7 @@ func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Log
 		return []Folder{}, err
 	}
 	repo, _ := p.Repo(ctx)
-	r := &runner.Runner{Project: p, Repo: repo, Workspaces: workspace.NewManager(p.Host, repo, p.ID()), Site: p.Survey(wf, repo), Log: log}
+	r := runner.New(runner.Runner{Project: p, Repo: repo, Site: p.Survey(wf, repo), Log: log})
 	issues, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Issues("") })
 	if err != nil {
 		return nil, err
@@ -85,7 +87,20 @@ func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Log
 		inUse = "the scheduler uses it"
 	}
 	root := p.WorkspaceRoot(wf)
-	visit(Folder{Kind: "pool", Path: r.Workspaces.PoolPath(root), Kept: inUse}, simply(func() error { return r.Workspaces.DropSpares(root) }))
+	remotes := map[string]bool{"": true}
+	for _, issue := range issues {
+		remotes[issue.Work.Remote] = true
+	}
+	for _, remote := range slices.Sorted(maps.Keys(remotes)) {
+		in, err := r.In(ctx, remote)
+		if err != nil {
+			return nil, err
+		}
+		visit(Folder{Kind: "pool", Path: in.Workspaces.PoolPath(root), Kept: inUse}, simply(func() error { return in.Workspaces.DropSpares(root) }))
+		if remote != "" {
+			visit(Folder{Kind: "mirror", Path: in.Repo.Top, Kept: "it holds the branches and checkpoints for " + remote}, nil)
+		}
+	}
 	visit(Folder{Kind: "cache", Path: r.Site.Cache(), Kept: inUse}, simply(func() error { return workspace.RemoveAll(r.Site.Cache()) }))
 	return folders, err
 }

@@ -45,13 +45,18 @@ type Standing struct {
 
 // Look plans, and changes nothing.
 func Look(p *project.Project) (*Outlook, error) {
-	o := &Outlook{Now: time.Now(), Pid: p.SchedulerPid(), standings: map[string]*Standing{}}
-	var err error
+	snapshot, err := store.Get(p.Store, (*store.Tx).Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return LookAt(p, snapshot), nil
+}
+
+// LookAt plans for a snapshot.
+func LookAt(p *project.Project, snapshot *model.Snapshot) *Outlook {
+	o := &Outlook{Now: time.Now(), Snapshot: snapshot, Pid: p.SchedulerPid(), standings: map[string]*Standing{}}
 	if o.Workflow, o.WorkflowError = p.Workflow(); o.WorkflowError != nil {
 		o.Workflow = workflow.Defaults()
-	}
-	if o.Snapshot, err = store.Get(p.Store, (*store.Tx).Snapshot); err != nil {
-		return nil, err
 	}
 	o.shortage = p.Shortage(o.Workflow)
 	o.Plan = plan.Next(plan.Input{Snapshot: o.Snapshot, Workflow: o.Workflow, Now: o.Now, Shortage: o.shortage})
@@ -80,7 +85,7 @@ func Look(p *project.Project) (*Outlook, error) {
 			standing.Why = "queued again: " + issue.Detail + "\n" + standing.Why
 		}
 	}
-	return o, nil
+	return o
 }
 
 func (o *Outlook) stand(issue *model.Issue, why, next string) *Standing {

@@ -20,20 +20,30 @@ type Status struct {
 	WorkflowError string   `json:"workflow_error,omitempty"`
 	RestartDue    []string `json:"restart_due,omitempty"`
 	// Scheduler is null when none runs.
-	Scheduler *LiveScheduler      `json:"scheduler"`
-	Paused    bool                `json:"paused"`
-	PausesAt  time.Time           `json:"pauses_at,omitzero"`
-	Holds     []HoldStatus        `json:"holds"`
-	Budget    Budget              `json:"budget"`
-	Counts    map[model.State]int `json:"counts"`
-	Running   []Running           `json:"running"`
-	Waiting   []*Standing         `json:"waiting"`
+	Scheduler *LiveScheduler `json:"scheduler"`
+	// Tracker is null on the board.
+	Tracker  *TrackerStatus      `json:"tracker"`
+	Paused   bool                `json:"paused"`
+	PausesAt time.Time           `json:"pauses_at,omitzero"`
+	Holds    []HoldStatus        `json:"holds"`
+	Budget   Budget              `json:"budget"`
+	Counts   map[model.State]int `json:"counts"`
+	Running  []Running           `json:"running"`
+	Waiting  []*Standing         `json:"waiting"`
 }
 
 // LiveScheduler is the scheduler that runs.
 type LiveScheduler struct {
 	Pid       int       `json:"pid"`
 	StartedAt time.Time `json:"started_at,omitzero"`
+}
+
+// TrackerStatus is how things stand with a hosted tracker.
+type TrackerStatus struct {
+	Kind string `json:"kind"`
+	model.Sync
+	// Unsent counts the writes that have yet to reach it.
+	Unsent int `json:"unsent"`
 }
 
 // HoldStatus is a hold with its explanation.
@@ -89,6 +99,12 @@ func StatusOf(p *project.Project) (*Status, error) {
 		status.WorkflowError, status.RestartDue = cmp.Or(controls.Scheduler.WorkflowError, status.WorkflowError), controls.Scheduler.RestartDue
 	}
 	return status, p.Store.View(func(tx *store.Tx) error {
+		if o.Workflow.Tracker.Hosted() {
+			status.Tracker = &TrackerStatus{Kind: o.Workflow.Tracker.Kind, Sync: controls.Sync}
+			if status.Tracker.Unsent, err = tx.TicketWrites(); err != nil {
+				return err
+			}
+		}
 		for _, issue := range o.Open() {
 			status.Counts[issue.State]++
 			if issue.LiveRun == 0 || o.Pid == 0 {

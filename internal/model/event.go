@@ -46,6 +46,7 @@ const (
 	ByPodium   = "podium"
 	ByAgent    = "agent"
 	ByReviewer = "reviewer"
+	ByTracker  = "tracker"
 )
 
 // MaxMessage is the most bytes in one message.

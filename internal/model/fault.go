@@ -21,6 +21,8 @@ const (
 	// CauseStart is a failure before the agent saw the issue: workspace, set-up,
 	// hook or handshake. One may be the issue's own; several alike are not.
 	CauseStart Cause = "start"
+	// CauseRemote is a tracker or a remote repository that cannot be reached.
+	CauseRemote Cause = "remote"
 	// CauseDisk is a disk that is full or nearly so.
 	CauseDisk Cause = "disk"
 	// CauseMemory is a host that is short of memory.

@@ -5,7 +5,9 @@ package model
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -93,6 +95,8 @@ type Issue struct {
 	Origin string
 	// BlockedBy holds identifiers.
 	BlockedBy []string
+	// Ticket is nil for an issue of the board's own.
+	Ticket *Ticket
 
 	State  State
 	Reason Reason
@@ -128,6 +132,8 @@ type Allowance struct {
 	USD      float64 `json:"usd,omitempty"`
 	// Outages counts the holds that this issue's runs opened, or the landings that had to wait.
 	Outages int `json:"outages,omitempty"`
+	// Postponed counts the runs in a row that could not reach the tracker or the repository.
+	Postponed int `json:"postponed,omitempty"`
 }
 
 // Overrides are the settings that `podium run` fixes for one issue.
@@ -149,6 +155,30 @@ func (i *Issue) RequireSteerable() error {
 		return Errorf(CodeWrongState, "%s is in %s, so no agent would read it; use `podium rework %s --message TEXT`", i.Identifier, i.State, i.Identifier)
 	}
 	return nil
+}
+
+// Worked reports whether an agent has ever had the issue.
+func (i *Issue) Worked() bool { return i.Attempts > 0 || i.Work.Branch != "" }
+
+// Attr names the issue in a log record.
+func (i *Issue) Attr() slog.Attr {
+	return slog.Group("", "issue_id", i.TrackerID(), "issue_identifier", i.Identifier)
+}
+
+// TrackerID is the issue's lasting id, in its hosted tracker or on the board.
+func (i *Issue) TrackerID() string {
+	if i.Ticket != nil {
+		return i.Ticket.ID
+	}
+	return strconv.FormatInt(i.ID, 10)
+}
+
+// TrackerState is the state of the issue's ticket, or its own on the board.
+func (i *Issue) TrackerState() string {
+	if i.Ticket != nil {
+		return i.Ticket.State
+	}
+	return string(i.State)
 }
 
 // Key names the issue's workspace, channel and branch.

@@ -65,6 +65,8 @@ type Outcome struct {
 	Reason Reason
 	Fault  Fault
 	State  State
+	// To is the tracker's state that an agent moved its ticket to.
+	To string
 }
 
 func (o *Outcome) Error() string { return o.Detail }

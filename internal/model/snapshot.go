@@ -30,6 +30,7 @@ type Controls struct {
 	Raise   Raise     `json:"raise,omitzero"`
 	Holds   []Hold    `json:"holds,omitempty"`
 	Streak  Streak    `json:"streak,omitzero"`
+	Sync    Sync      `json:"sync,omitzero"`
 	// Scheduler is the one that runs, or the last one if it died.
 	Scheduler Scheduler `json:"scheduler,omitzero"`
 }
@@ -86,16 +87,17 @@ type Scheduler struct {
 	RestartDue []string `json:"restart_due,omitempty"`
 }
 
-// Notice is a message for a person, waiting in the outbox.
+// Notice is a message for a person, or a change to a ticket, waiting in the outbox.
 type Notice struct {
 	ID int64 `json:"id"`
-	// Target is a digest of the notify entry, whose URL is a secret.
-	Target   string    `json:"-"`
-	Tries    int       `json:"-"`
-	DueAt    time.Time `json:"-"`
-	Occasion string    `json:"event"`
-	Issue    string    `json:"identifier,omitempty"`
-	Reason   Reason    `json:"reason,omitempty"`
-	Message  string    `json:"message"`
-	At       time.Time `json:"at"`
+	// Target names the ticket, or is a digest of the notify entry, whose URL is a secret.
+	Target   string       `json:"-"`
+	Tries    int          `json:"-"`
+	DueAt    time.Time    `json:"-"`
+	Occasion string       `json:"event"`
+	Issue    string       `json:"identifier,omitempty"`
+	Reason   Reason       `json:"reason,omitempty"`
+	Message  string       `json:"message"`
+	At       time.Time    `json:"at"`
+	Write    *TicketWrite `json:"write,omitempty"`
 }

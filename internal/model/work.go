@@ -7,8 +7,10 @@ import (
 
 // Work is where an issue's change stands.
 type Work struct {
-	// Onto is the base branch, pinned when the work starts.
-	Onto string `json:"onto,omitempty"`
+	// Remote is the repository's address, or empty for the project's own. Onto is
+	// the base branch. Both are pinned when the work starts.
+	Remote string `json:"remote,omitempty"`
+	Onto   string `json:"onto,omitempty"`
 	// Base is the commit that the change starts from, and Head its last checkpoint.
 	Base string `json:"base,omitempty"`
 	Head string `json:"head,omitempty"`
@@ -17,6 +19,8 @@ type Work struct {
 	// Shown is where Podium last left the branch. A branch found anywhere else has
 	// a person's commits on it.
 	Shown string `json:"shown,omitempty"`
+	// Pushed is the commit that Podium last pushed to the branch's remote namesake.
+	Pushed string `json:"pushed,omitempty"`
 	// StackedOn maps each blocker whose unlanded work is in Base to its Head then.
 	StackedOn map[string]string `json:"stacked_on,omitempty"`
 	// Refresh asks the next run to move the change onto the base branch's tip.
@@ -58,6 +62,9 @@ type Work struct {
 	// Setback is what went wrong in the last run, for the next one's prompt.
 	Setback string `json:"setback,omitempty"`
 }
+
+// Afresh is no work, in the same place.
+func (w *Work) Afresh() Work { return Work{Remote: w.Remote, Onto: w.Onto, Workspace: w.Workspace} }
 
 // Sound reports whether Head is a finished change that no check has failed.
 func (w *Work) Sound() bool { return w.Verdict == Passed || w.Verdict == Unchecked }

@@ -18,7 +18,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"podium/internal/model"
@@ -30,9 +29,8 @@ import (
 
 const (
 	sendTimeout = 15 * time.Second
-	// maxTries spreads, with a doubling wait of at most maxWait, over about six hours.
+	// maxTries spreads, with the outbox's doubling wait, over about six hours.
 	maxTries = 80
-	maxWait  = 5 * time.Minute
 	// maxMessage keeps a notice within Discord's 2,000 characters.
 	maxMessage = 1500
 )
@@ -56,66 +54,34 @@ func Enqueue(tx *store.Tx, wf *workflow.Workflow, occasion workflow.Occasion, no
 	return nil
 }
 
-// Sender empties a project's outbox.
-type Sender struct {
+// Courier delivers a project's notifications.
+type Courier struct {
 	Project *project.Project
 	// Targets are fixed for the scheduler's life, since a command runs on the host.
 	Targets []workflow.Notify
 	Log     *slog.Logger
 }
 
-// Run sends notices as they come due, until ctx ends.
-func (s *Sender) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		// A send that is under way is finished: cutting it short would repeat it.
-		err := s.Project.Store.Until(ctx, func() (bool, error) { return false, s.Drain(ctx) })
-		if ctx.Err() == nil {
-			s.Log.Warn("cannot read the outbox", "error", err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(sendTimeout):
-			}
-		}
-	}
-}
+// Takes implements outbox.Courier.
+func (c *Courier) Takes(notice *model.Notice) bool { return notice.Write == nil }
 
-// Drain sends what is due, each target's notices in order, and starts no more once ctx ends.
-func (s *Sender) Drain(ctx context.Context) error {
-	for ctx.Err() == nil {
-		notices, err := store.Get(s.Project.Store, (*store.Tx).Outbox)
-		notices = slices.DeleteFunc(notices, func(n *model.Notice) bool { return n.DueAt.After(time.Now()) })
-		if err != nil || len(notices) == 0 {
-			return err
-		}
-		errs := make([]error, len(notices))
-		var sending sync.WaitGroup
-		for i, notice := range notices {
-			sending.Go(func() { errs[i] = s.deliver(context.WithoutCancel(ctx), notice) })
-		}
-		sending.Wait()
-		if err := errors.Join(errs...); err != nil {
-			return err
-		}
+// Deliver implements outbox.Courier. A notice whose target has left the workflow is dropped.
+func (c *Courier) Deliver(ctx context.Context, notice *model.Notice) error {
+	i := slices.IndexFunc(c.Targets, func(t workflow.Notify) bool { return digest(t) == notice.Target })
+	if i < 0 {
+		return nil
 	}
-	return nil
-}
-
-func (s *Sender) deliver(ctx context.Context, notice *model.Notice) error {
-	var err error
-	// A notice whose target has left the workflow is dropped.
-	if i := slices.IndexFunc(s.Targets, func(t workflow.Notify) bool { return digest(t) == notice.Target }); i >= 0 {
-		ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-		defer cancel()
-		if err = s.send(ctx, s.Targets[i], notice); err != nil {
-			s.Log.Warn("a notification was not delivered", "target", fmt.Sprintf("notify[%d]", i), "try", notice.Tries+1, "error", err)
-		}
+	// A send that is under way is finished: cutting it short would repeat it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	err := c.send(ctx, c.Targets[i], notice)
+	if err != nil {
+		c.Log.Warn("a notification was not delivered", "target", fmt.Sprintf("notify[%d]", i), "try", notice.Tries+1, "error", err)
 	}
-	return s.Project.Store.Update(func(tx *store.Tx) error {
-		if err == nil || notice.Tries+1 >= maxTries {
-			return tx.Dequeue(notice.ID)
-		}
-		return tx.Postpone(notice.ID, tx.Now.Add(min(maxWait, time.Second<<min(notice.Tries, 10))))
-	})
+	if notice.Tries+1 >= maxTries {
+		return nil
+	}
+	return err
 }
 
 // payload is one body that Slack, Discord and a program can all read.
@@ -132,17 +98,17 @@ type payload struct {
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func (s *Sender) send(ctx context.Context, target workflow.Notify, notice *model.Notice) error {
-	body, err := json.Marshal(payload{Notice: notice, Project: s.Project.Dir, Text: slackEscaper.Replace(notice.Message), Content: notice.Message})
+func (c *Courier) send(ctx context.Context, target workflow.Notify, notice *model.Notice) error {
+	body, err := json.Marshal(payload{Notice: notice, Project: c.Project.Dir, Text: slackEscaper.Replace(notice.Message), Content: notice.Message})
 	if err != nil {
 		return err
 	}
-	key := s.Project.ID() + "-" + strconv.FormatInt(notice.ID, 10)
+	key := c.Project.ID() + "-" + strconv.FormatInt(notice.ID, 10)
 	if target.Command != "" {
 		env := append(os.Environ(), "PODIUM_EVENT="+notice.Occasion, "PODIUM_EVENT_ID="+key, "PODIUM_ISSUE_IDENTIFIER="+notice.Issue,
 			"PODIUM_MESSAGE="+strings.ReplaceAll(notice.Message, "\x00", ""))
-		spec := proc.Spec{Args: proc.Shell(target.Command), Dir: s.Project.Dir, Env: env}
-		return s.Project.Host.NewGroup().Run(ctx, spec, bytes.NewReader(append(body, '\n')), io.Discard)
+		spec := proc.Spec{Args: proc.Shell(target.Command), Dir: c.Project.Dir, Env: env}
+		return c.Project.Host.NewGroup().Run(ctx, spec, bytes.NewReader(append(body, '\n')), io.Discard)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.URL, bytes.NewReader(body))
 	if err != nil {

@@ -55,7 +55,8 @@ type planner struct {
 	day   DayBudget
 
 	running        int
-	runningByState map[model.State]int
+	runningByState map[string]int
+	runningByRepo  map[string]int
 	landing        bool
 	// trying marks the holds, by agent, that this plan has given a trial.
 	trying map[string]bool
@@ -67,7 +68,8 @@ func Next(in Input) Plan {
 		Input:          in,
 		graph:          newGraph(in.Snapshot, in.Workflow),
 		day:            Day(in.Snapshot, in.Workflow, in.Now),
-		runningByState: map[model.State]int{},
+		runningByState: map[string]int{},
+		runningByRepo:  map[string]int{},
 		trying:         map[string]bool{},
 	}
 	var startable, landable []*model.Issue
@@ -94,7 +96,10 @@ func Next(in Input) Plan {
 		p.consider(issue)
 	}
 	p.batch(landable)
-	p.Busy = p.Busy || len(p.Start)+len(p.Land)+len(p.Park) > 0
+	// A tracker that cannot be read is not an empty one.
+	sync := &in.Snapshot.Controls.Sync
+	blind := (sync.Unread || sync.Failure != nil) && len(in.Only) == 0
+	p.Busy = p.Busy || len(p.Start)+len(p.Land)+len(p.Park) > 0 || blind
 	if raise := in.Snapshot.Controls.Raise; raise.Until.After(in.Now) {
 		p.wakeAt(raise.Until)
 	}
@@ -127,7 +132,7 @@ func (p *planner) supervise(issue *model.Issue) {
 		p.landing = true
 		return
 	}
-	p.occupy(issue.LiveFrom)
+	p.occupy(issue, issue.LiveFrom)
 	var outcome *model.Outcome
 	switch {
 	case issue.State != model.InProgress:
@@ -142,10 +147,22 @@ func (p *planner) supervise(issue *model.Issue) {
 	}
 }
 
-func (p *planner) occupy(from model.State) {
+func (p *planner) occupy(issue *model.Issue, from model.State) {
 	p.running++
-	p.runningByState[from]++
-	p.runningByState[model.InProgress]++
+	for _, state := range limitedStates(issue, from) {
+		p.runningByState[state]++
+	}
+	if issue.Ticket != nil {
+		p.runningByRepo[issue.Ticket.Repo]++
+	}
+}
+
+// limitedStates are those whose limits a run counts against: its ticket's, or on the board the one it came from and in_progress.
+func limitedStates(issue *model.Issue, from model.State) []string {
+	if issue.Ticket != nil {
+		return []string{model.Fold(issue.Ticket.State)}
+	}
+	return []string{string(from), string(model.InProgress)}
 }
 
 func (p *planner) consider(issue *model.Issue) {
@@ -170,7 +187,7 @@ func (p *planner) consider(issue *model.Issue) {
 			p.trying[hold.Agent] = true
 		}
 	}
-	p.occupy(issue.State)
+	p.occupy(issue, issue.State)
 	p.Start = append(p.Start, issue)
 }
 
@@ -185,7 +202,7 @@ func (p *planner) obstacle(issue *model.Issue) (Wait, bool) {
 	if p.LandOnly {
 		return Wait{Kind: ForScheduler}, true
 	}
-	return Wait{}, false
+	return p.ticketObstacle(issue)
 }
 
 // shortfall finds what the project lacks to start the issue now.
@@ -211,10 +228,13 @@ func (p *planner) shortfall(issue *model.Issue) (Wait, bool) {
 	if limit := p.Workflow.Agent.MaxConcurrent; p.running >= limit {
 		return Wait{Kind: ForSlot, Limit: limit}, true
 	}
-	for _, state := range []model.State{issue.State, model.InProgress} {
+	for _, state := range limitedStates(issue, issue.State) {
 		if limit, limited := p.Workflow.Agent.MaxConcurrentByState[state]; limited && p.runningByState[state] >= limit {
-			return Wait{Kind: ForSlot, Limit: limit, Name: string(state)}, true
+			return Wait{Kind: ForSlot, Limit: limit, Name: state}, true
 		}
+	}
+	if ticket, limit := issue.Ticket, p.Workflow.Tracker.MaxPerRepo; ticket != nil && limit > 0 && p.runningByRepo[ticket.Repo] >= limit {
+		return Wait{Kind: ForRepo, Limit: limit, Name: ticket.Repo}, true
 	}
 	if !p.day.covers(p.running + 1) {
 		return Wait{Kind: ForRemainder, Until: p.day.easesAt}, true
@@ -253,7 +273,7 @@ func (p *planner) batch(approved []*model.Issue) {
 		switch {
 		case p.Now.Before(issue.RetryAt):
 			p.wait(Wait{Issue: issue, Kind: ForLanding, Until: issue.RetryAt})
-		case p.landing, len(p.Land) > 0 && p.Land[0].Work.Onto != issue.Work.Onto:
+		case p.landing, len(p.Land) > 0 && (p.Land[0].Work.Onto != issue.Work.Onto || p.Land[0].Work.Remote != issue.Work.Remote):
 			p.wait(Wait{Issue: issue, Kind: ForBatch})
 		default:
 			p.Land = append(p.Land, issue)

@@ -47,7 +47,7 @@ func drawInput(t *rapid.T) Input {
 	wf, snapshot := codexWorkflow(), &model.Snapshot{Issues: map[string]*model.Issue{}}
 	wf.Agent.MaxConcurrent, wf.Delivery.Stack = rapid.IntRange(1, 6).Draw(t, "slots"), !sometimes("no stacking")
 	if sometimes("limit by state") {
-		wf.Agent.MaxConcurrentByState = map[model.State]int{model.Retry: 1}
+		wf.Agent.MaxConcurrentByState = map[string]int{"retry": 1}
 	}
 	if sometimes("paused") {
 		snapshot.Controls.PauseAt = around("pause")

@@ -42,7 +42,13 @@ func (s Settlement) Settle() (opened *model.Hold) {
 	}
 	defer endTrial(s.Controls, s.Run.ID)
 	if issue.State != model.InProgress {
+		if s.Agentless && s.Outcome.Ending == model.Interrupted {
+			s.uncount()
+		}
 		return nil // A person moved it meanwhile, and that stands.
+	}
+	if s.Outcome.Fault.Cause != model.CauseRemote {
+		issue.Allowance.Postponed = 0
 	}
 	issue.Detail = s.Outcome.Detail
 	switch s.Outcome.Ending {
@@ -72,15 +78,19 @@ func (s Settlement) requeue() {
 
 // refund queues the issue as if the run had never been.
 func (s Settlement) refund() {
-	s.requeue()
+	s.Issue.State = model.Todo
+	s.uncount()
+}
+
+func (s Settlement) uncount() {
+	s.Issue.Attempts--
 	s.Issue.Allowance.Runs = max(0, s.Issue.Allowance.Runs-1)
 }
 
 func (s Settlement) deliver() {
 	issue, work := s.Issue, &s.Issue.Work
 	if s.Agentless {
-		issue.Attempts--
-		issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
+		s.uncount()
 	}
 	issue.State = model.Review
 	if !s.Workflow.Review.Human && issue.Type == model.Code && work.Verdict == model.Passed && !work.Change.Guarded {
@@ -157,7 +167,7 @@ func Renew(issue *model.Issue) {
 	issue.Work.Approved = ""
 	if issue.Work.Landed != "" && issue.LiveRun == 0 {
 		// What it did is in the base now; new work starts from there.
-		issue.Work = model.Work{Onto: issue.Work.Onto, Workspace: issue.Work.Workspace}
+		issue.Work = issue.Work.Afresh()
 	}
 }
 

@@ -64,6 +64,13 @@ func (s Settlement) triage() (opened *model.Hold) {
 		return s.impose(fault.Agent)
 	case model.CauseStart:
 		return s.triageStart()
+	case model.CauseRemote:
+		// A run in which an agent worked still counts, so that none can go on for ever.
+		if s.requeue(); s.Agentless {
+			issue.Allowance.Runs = max(0, issue.Allowance.Runs-1)
+		}
+		issue.State, issue.RetryAt = model.Retry, s.Now.Add(max(minCoolDown, backoff(s.Workflow, issue.Allowance.Postponed)))
+		issue.Allowance.Postponed++
 	case model.CauseDisk:
 		// The scheduler measures the disk, and holds dispatch while it is short.
 		s.requeue()

@@ -22,6 +22,9 @@ const (
 	ForHold      WaitKind = "hold"
 	ForRetry     WaitKind = "retry"
 	ForSlot      WaitKind = "slot"
+	ForRepo      WaitKind = "repository_slot"
+	ForTicket    WaitKind = "ticket"
+	ForTracker   WaitKind = "tracker"
 	ForBatch     WaitKind = "landing_queue"
 	ForLanding   WaitKind = "landing_blocked"
 )
@@ -34,7 +37,7 @@ type Wait struct {
 	Until   time.Time
 	Blocker *model.Issue
 	Hold    *model.Hold
-	// Name is the missing label, or the state whose Limit is reached.
+	// Name is the missing label, the state or repository whose Limit is reached, or the tracker's own reason.
 	Name  string
 	Limit int
 }
@@ -47,7 +50,16 @@ func (w Wait) Explain(now time.Time) (why, next string) {
 		return w.explainPerson()
 	case ForBlocker:
 		return w.explainBlocker()
+	case ForTicket:
+		return w.Name, ""
+	case ForTracker:
+		return w.Name, "podium status"
+	case ForRepo:
+		return fmt.Sprintf("waits for a slot: tracker.provider.max_per_repo allows %d for %s", w.Limit, w.Name), ""
 	case ForLabel:
+		if w.Issue.Ticket != nil {
+			return "its ticket lacks the required label " + w.Name, ""
+		}
 		return "lacks the required label " + w.Name, "podium board edit " + id + " --add-labels " + w.Name
 	case ForScheduler:
 		return "needs a run, and no scheduler is running", "podium start"
@@ -102,6 +114,12 @@ func (w Wait) explainPerson() (why, next string) {
 	case model.InProgress:
 		return "a person moved it to in_progress, so no agent takes it", "podium board move " + id + " todo"
 	default:
+		if ticket := issue.Ticket; ticket != nil && issue.Detail != "" {
+			if ticket.Phase == model.PhaseActive && ticket.Unfit == "" && ticket.Refusal() != "" {
+				next = "podium board show " + id + ", then podium retry " + id
+			}
+			return issue.Detail, next
+		}
 		why = "in the backlog"
 		if issue.Detail != "" {
 			why += ": " + issue.Detail
@@ -113,6 +131,8 @@ func (w Wait) explainPerson() (why, next string) {
 func (w Wait) explainBlocker() (why, next string) {
 	name, state := w.Blocker.Identifier, w.Blocker.State
 	switch {
+	case state == model.Cancelled && w.Issue.Ticket != nil:
+		return "held: its blocker " + name + " was cancelled; remove that link in the tracker", ""
 	case state == model.Cancelled:
 		return "held: its blocker " + name + " was cancelled", "podium board edit " + w.Issue.Identifier + " --remove-blockers " + name
 	case w.Issue.State == model.Landing && state == model.Review:

@@ -36,6 +36,9 @@ func (p *Project) other(state string) (other *Project, err error) {
 func (p *Project) Each(visit func(*Project) error) error {
 	entries, _ := os.ReadDir(filepath.Join(p.UserState, "projects"))
 	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
 		other, err := p.other(filepath.Join(p.UserState, "projects", entry.Name()))
 		if err != nil {
 			return err

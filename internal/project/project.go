@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"podium/internal/agent"
 	"podium/internal/agent/kinds"
@@ -42,7 +44,10 @@ type Project struct {
 	Redactor         *secret.Redactor
 
 	workflow *workflow.Workflow
-	repo     *workspace.Repo
+	ghToken  atomic.Pointer[string]
+	// mu guards repos, which has the project's own under "".
+	mu    sync.Mutex
+	repos map[string]*workspace.Repo
 }
 
 // Open finds the project and opens its store.
@@ -78,9 +83,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 
 // Close closes what was opened.
 func (p *Project) Close() error {
-	if p.repo != nil {
-		p.repo.Close()
-	}
+	p.CloseRepos()
 	return p.Store.Close()
 }
 
@@ -134,6 +137,7 @@ func (p *Project) LearnSecrets(wf *workflow.Workflow) {
 	for name, value := range wf.DotEnv {
 		p.Redactor.LearnVariable(name, value)
 	}
+	p.learnToken(wf.Tracker.Token)
 	for _, target := range wf.Notify {
 		p.Redactor.Learn(target.URL)
 	}
@@ -148,18 +152,6 @@ func (p *Project) LearnLogins(host agent.Host) {
 			p.Redactor.LearnDocument(text)
 		}
 	}
-}
-
-// Repo opens the project's repository, once.
-func (p *Project) Repo(ctx context.Context) (*workspace.Repo, error) {
-	if p.repo == nil {
-		repo, err := workspace.OpenRepo(ctx, p.Host, p.Dir, p.ID())
-		if err != nil {
-			return nil, err
-		}
-		p.repo = repo
-	}
-	return p.repo, nil
 }
 
 // WorkspaceRoot is where new workspaces go.

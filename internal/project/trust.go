@@ -47,8 +47,12 @@ func (p *Project) Watched(wf *workflow.Workflow, repo *workspace.Repo) (watched 
 // agent's would put in force whatever the agent wrote. Uncommitted edits are the
 // person's own, and so is a file that they name with --config.
 func (p *Project) RequireOwnWorkflow(ctx context.Context, wf *workflow.Workflow, repo *workspace.Repo, onto string) error {
+	if repo.Remote != "" {
+		return nil // The workflow does not come from a mirror.
+	}
 	branch := repo.CurrentBranch(ctx)
-	byAgent := branch == "" || strings.HasPrefix(branch, workspace.BranchPrefix)
+	stem, _, _ := strings.Cut(p.BranchOf(wf, &model.Issue{Identifier: "PLACEHOLDER"}), "PLACEHOLDER")
+	byAgent := branch == "" || stem != "" && strings.HasPrefix(branch, stem) || strings.HasPrefix(branch, workspace.BranchPrefix)
 	if branch == onto || onto == "" || !byAgent && p.Source.File != "" {
 		return nil
 	}

@@ -43,7 +43,7 @@ func Approve(ctx context.Context, p *project.Project, approvals []Approval, by s
 			return nil, model.Errorf(model.CodeWrongState, "as you left %s, it has no change; `podium reject %s` closes it", works[i].Branch, before[i].Identifier)
 		}
 		if onto := works[i].Onto; onto != "" && !trusted[onto] {
-			repo, err := p.Repo(ctx)
+			repo, err := p.RepoAt(ctx, works[i].Remote)
 			if err == nil {
 				err = p.RequireOwnWorkflow(ctx, wf, repo, onto)
 			}
@@ -144,7 +144,7 @@ func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (m
 	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" {
 		return work, nil
 	}
-	repo, err := p.Repo(ctx)
+	repo, err := p.RepoAt(ctx, work.Remote)
 	if err != nil {
 		return work, err
 	}

@@ -34,7 +34,7 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 	if err != nil || work.Branch == "" {
 		return span, err
 	}
-	repo, err := p.Repo(ctx)
+	repo, err := p.RepoAt(ctx, work.Remote)
 	if err != nil {
 		return span, err
 	}

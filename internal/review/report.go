@@ -82,6 +82,9 @@ func MakeReport(ctx context.Context, p *project.Project, since time.Time) (*Repo
 	if o.WorkflowError != nil {
 		report.Warnings = append(report.Warnings, o.WorkflowError.Error())
 	}
+	if failure := o.Snapshot.Controls.Sync.Failure; failure != nil {
+		report.Warnings = append(report.Warnings, "the last read of the tracker failed: "+failure.Message)
+	}
 	for _, hold := range o.Holds() {
 		report.Warnings = append(report.Warnings, hold.Why)
 	}
@@ -94,7 +97,7 @@ func MakeReport(ctx context.Context, p *project.Project, since time.Time) (*Repo
 	var total model.Usage
 	for _, issue := range slices.Concat(o.Open(), closed) {
 		line, shown := lineOf(issue, o.Standing(issue))
-		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Branch != "" && tips[work.Branch] != work.Head {
+		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Remote == "" && work.Branch != "" && tips[work.Branch] != work.Head {
 			concern := "is not on its branch, which was checked out or deleted; `podium diff` shows it"
 			if work.MovedByHand(tips[work.Branch]) {
 				concern, line.Checks = "has your own commits, which these figures leave out", nil

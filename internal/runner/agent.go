@@ -14,9 +14,7 @@ import (
 	"podium/internal/project"
 	"podium/internal/sandbox"
 	"podium/internal/store"
-	"podium/internal/tools"
 	"podium/internal/worker"
-	"podium/internal/workflow"
 )
 
 // hosted is a live agent of a run.
@@ -33,7 +31,8 @@ type hosted struct {
 type requests struct {
 	conversation string
 	question     string
-	move         model.State
+	move         *model.Outcome
+	pushed       string
 	touchedIssue bool
 }
 
@@ -44,8 +43,11 @@ func (a *attempt) summonAgent(ctx context.Context) (err error) {
 	settings := a.Workflow.Agent
 	main := role{
 		name: model.ByAgent, kind: settings.Kind, command: settings.Command, model: settings.Model, effort: settings.Effort,
-		cell: a.cell, tools: tools.For(a, a.Workflow.Lifecycle == workflow.AgentLed), inbox: &a.inbox, input: a.inbox.read.Load,
+		cell: a.cell, inbox: &a.inbox, input: a.inbox.read.Load,
 		channel: channel.At(a.Project, model.Channel{ID: a.Issue.ID, Name: a.Issue.Key(), Type: model.IssueChannel}),
+	}
+	if main.tools, err = a.agentTools(ctx); err != nil {
+		return err
 	}
 	if a.work.Agent == settings.Kind {
 		main.resume = a.work.Conversation
@@ -70,6 +72,7 @@ func (a *attempt) host(ctx context.Context, role role) (*hosted, error) {
 	if err := a.launch(ctx, h.live, a.Group, a.post, h.observe); err != nil {
 		return nil, h.blame(ctx, err)
 	}
+	a.Log.Debug("the "+role.name+" is started", a.Issue.Attr(), "attempt_id", a.Run.ID, "session_id", h.worker.Conversation())
 	a.post(model.Event{Kind: model.EventSpawned, By: model.ByPodium, Payload: model.Payload{Life: h.describe()}})
 	return h, nil
 }
@@ -187,7 +190,7 @@ func (a *attempt) takeRequests() requests {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	taken := a.requests
-	a.requests.move, a.requests.touchedIssue = "", false
+	a.requests.move, a.requests.touchedIssue = nil, false
 	return taken
 }
 
@@ -197,17 +200,10 @@ func (a *attempt) request(set func(*requests)) {
 	set(&a.requests)
 }
 
-// Ask is the agent's tool; so are Comment, FollowUp and Move.
+// Ask is the agent's tool; so is FollowUp.
 func (a *attempt) Ask(question string) {
 	a.post(model.Event{Kind: model.EventMessage, By: model.ByAgent, Payload: model.Payload{Text: question}})
 	a.request(func(r *requests) { r.question = question })
-}
-
-func (a *attempt) Move(state model.State) { a.request(func(r *requests) { r.move = state }) }
-
-func (a *attempt) Comment(body string) error {
-	a.request(func(r *requests) { r.touchedIssue = true })
-	return a.update(func(tx *store.Tx, issue *model.Issue) error { return board.AddComment(tx, issue, model.ByAgent, body) })
 }
 
 func (a *attempt) FollowUp(ctx context.Context, title, description string) (string, error) {

@@ -45,13 +45,18 @@ func (b *bench) enter(home, temp, branch string) (err error) {
 		return err
 	}
 	issue, run := b.Issue, strconv.FormatInt(b.Run.ID, 10)
+	id := issue.Identifier
+	if issue.Ticket != nil {
+		id = issue.Ticket.ID
+	}
 	b.cell = &sandbox.Cell{Site: b.Site, Workflow: b.Workflow, Workspace: b.ws.Path, Homes: home, Temp: temp, Clean: b.clean, Variables: []string{
 		"PODIUM_ISSUE_IDENTIFIER=" + issue.Identifier, "PODIUM_ISSUE_TITLE=" + issue.Title, "PODIUM_RUN_ID=" + run,
 		"PODIUM_WORKSPACE_PATH=" + b.ws.Path, "PODIUM_PORT=" + strconv.Itoa(b.port),
-		"SYMPHONY_PROJECT_ID=" + b.Project.ID(), "SYMPHONY_ISSUE_WORKSPACE_KEY=" + issue.Key(), "SYMPHONY_ISSUE_ID=" + issue.Identifier,
-		"SYMPHONY_ISSUE_SUBJECT_ID=" + issue.Identifier, "SYMPHONY_ISSUE_IDENTIFIER=" + issue.Identifier, "SYMPHONY_ISSUE_TITLE=" + issue.Title,
-		"SYMPHONY_ISSUE_STATE=" + string(issue.State), "SYMPHONY_WORKSPACE_PATH=" + b.ws.Path, "SYMPHONY_REPOSITORY_PATH=" + b.ws.Path,
+		"SYMPHONY_PROJECT_ID=" + b.Project.ID(), "SYMPHONY_ISSUE_WORKSPACE_KEY=" + issue.Key(), "SYMPHONY_ISSUE_ID=" + id,
+		"SYMPHONY_ISSUE_SUBJECT_ID=" + id, "SYMPHONY_ISSUE_IDENTIFIER=" + issue.Identifier, "SYMPHONY_ISSUE_TITLE=" + issue.Title,
+		"SYMPHONY_ISSUE_STATE=" + issue.TrackerState(), "SYMPHONY_WORKSPACE_PATH=" + b.ws.Path, "SYMPHONY_REPOSITORY_PATH=" + b.ws.Path,
 		"SYMPHONY_RUN_ID=" + run, "SYMPHONY_ASSIGNED_BRANCH=" + branch, "SYMPHONY_WORKFLOW_DIR=" + b.Project.Dir,
+		"SYMPHONY_REPOSITORY_CLONE_URL=" + b.Workflow.RemoteOf(issue),
 	}}
 	return b.cell.Prepare()
 }
@@ -95,13 +100,13 @@ func (b *bench) progress(detail model.Progress) {
 func (b *bench) step(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	b.progress(model.Progress{Kind: model.ProgressStep, Text: text})
-	b.Log.Info(text, "issue", b.Issue.Identifier)
+	b.Log.Info(text, b.Issue.Attr())
 }
 
 func (b *bench) warnIf(err error, what string) {
 	if err != nil {
 		b.progress(model.Progress{Kind: model.ProgressWarning, Text: model.Clip(what+": "+err.Error(), maxDetail)})
-		b.Log.Warn(what, "issue", b.Issue.Identifier, "error", model.FirstLine(err.Error()))
+		b.Log.Warn(what, b.Issue.Attr(), "error", model.FirstLine(err.Error()))
 	}
 }
 
@@ -153,6 +158,10 @@ func (b *bench) hook(ctx context.Context, name, script string, onHost bool) erro
 			}
 		}
 		spec = b.cell.HostHook(script)
+		if remote := b.Workflow.RemoteOf(b.Issue); onHost && remote != "" {
+			// So that it can clone a private repository.
+			spec.Env = append(spec.Env, b.Project.GitLogin(ctx, b.Workflow).Env(remote)...)
+		}
 	}
 	// A hook may start a server for the run.
 	spec.Linger = true
@@ -191,6 +200,9 @@ func (b *bench) create(ctx context.Context, path, commit string, view workspace.
 		if err := b.ws.Furnish(git, func() error { return b.hook(ctx, "after_create", hook, true) }); err != nil {
 			return err
 		}
+	}
+	if repository := b.Workflow.Repository; hook != "" && !place.Git && repository.CloneURL+repository.BranchTemplate != "" {
+		return b.ws.RequireBranch(git, view.Branch)
 	}
 	if first != commit {
 		return b.ws.Switch(git, commit, view)

@@ -7,10 +7,31 @@ import (
 	"podium/internal/store"
 )
 
+// ClearAway removes the workspace of an issue whose ticket is closed, unless it holds unsaved work.
+func (r *Runner) ClearAway(ctx context.Context, job *Job) {
+	if job.Issue.Ticket == nil {
+		return
+	}
+	own := *job
+	issue, err := store.Get(r.Project.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.IssueByID(job.Issue.ID) })
+	if err != nil || !issue.State.Closed() || !issue.Ticket.Phase.Terminal() || issue.LiveRun != 0 || issue.Work.Workspace == "" {
+		return
+	}
+	own.Issue = issue
+	if kept, err := r.Collect(ctx, &own, false); err != nil {
+		r.Log.Warn("cannot remove its workspace", issue.Attr(), "error", err)
+	} else if kept != "" {
+		r.Log.Info("keeps its workspace, which holds "+kept+": "+issue.Work.Workspace, issue.Attr())
+	}
+}
+
 // Collect removes the workspace of an issue that no run holds, once its files are
 // saved. If it holds work that cannot be saved, it stays, and kept says what that is.
 // With dryRun, nothing is changed.
 func (r *Runner) Collect(ctx context.Context, job *Job, dryRun bool) (kept string, err error) {
+	if r, err = r.In(ctx, job.Issue.Work.Remote); err != nil {
+		return "", err
+	}
 	b := r.newBench(job)
 	issue := job.Issue
 	if b.ws, err = r.Workspaces.Find(ctx, r.place(job.Workflow, issue.Work.Workspace)); err != nil || b.ws == nil {

@@ -15,7 +15,8 @@ import (
 // lander is the merge queue, for one batch of approved issues.
 type lander struct {
 	*Runner
-	onto string
+	workflow *workflow.Workflow
+	onto     string
 	// open holds the jobs that have not ended, and landed those that are on the base branch.
 	open   map[*Job]bool
 	landed map[string]bool
@@ -45,11 +46,8 @@ func (r *Runner) Land(ctx context.Context, jobs []*Job) {
 		}
 		job.Workflow = &wf
 	}
-	deliver := l.land
-	if wf.Delivery.Mode == workflow.BranchOnly {
-		deliver = l.leaveOnBranches
-	}
-	err := deliver(ctx, jobs)
+	l.workflow = &wf
+	err := l.deliver(ctx, jobs)
 	outcome, stopped := errors.AsType[*model.Outcome](context.Cause(ctx))
 	switch {
 	case err == nil:
@@ -60,6 +58,21 @@ func (r *Runner) Land(ctx context.Context, jobs []*Job) {
 	for _, job := range jobs {
 		l.end(job, outcome, "")
 	}
+}
+
+func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
+	in, err := l.In(ctx, jobs[0].Issue.Work.Remote)
+	if err != nil {
+		return err
+	}
+	l.Runner = in
+	if _, err := l.freshen(ctx, l.workflow, l.onto); err != nil {
+		return err
+	}
+	if l.workflow.Delivery.Mode == workflow.BranchOnly {
+		return l.leaveOnBranches(ctx, jobs)
+	}
+	return l.land(ctx, jobs)
 }
 
 func (l *lander) end(job *Job, outcome *model.Outcome, message string) {
@@ -90,11 +103,23 @@ func (l *lander) leaveOnBranches(ctx context.Context, jobs []*Job) error {
 			l.end(job, model.Defer(err.Error()), "")
 		case !shown:
 			l.end(job, model.Defer(work.Branch+" lacks the approved work, and cannot be moved while it is checked out; switch to another branch"), "")
-		default:
+		case l.Repo.Remote == "":
 			l.end(job, &model.Outcome{Ending: model.Delivered, Detail: "approved"}, "")
+		default:
+			l.publishBranch(ctx, job)
 		}
 	}
 	return nil
+}
+
+// publishBranch takes approved work out of a mirror, where nobody could reach it.
+func (l *lander) publishBranch(ctx context.Context, job *Job) {
+	work := &job.Issue.Work
+	if err := l.Repo.Push(ctx, l.Project.GitLogin(ctx, l.workflow), work.Branch, work.Approved, ""); err != nil {
+		l.end(job, model.Defer(err.Error()), "")
+		return
+	}
+	l.end(job, &model.Outcome{Ending: model.Delivered, Detail: "pushed to " + work.Branch}, "")
 }
 
 // overtaken sends an issue back to be checked and approved again if a person has committed to its branch since.
@@ -282,17 +307,34 @@ func (l *lander) advance(ctx context.Context, tip string, chain []link) error {
 		return err
 	}
 	if last := chain[len(chain)-1].commit; last != tip {
-		if err := l.Repo.Advance(context.WithoutCancel(ctx), l.onto, tip, last); err != nil {
-			// Git may complain after it has moved the branch.
-			if moved, _ := l.isOn(ctx, l.onto, last); !moved {
-				return err
-			}
+		if moved, err := l.moveBase(ctx, tip, last); !moved {
+			return err
 		}
 	}
 	for _, k := range chain {
 		l.end(k.job, delivered(l.onto, k.commit, k.empty), "")
 	}
 	return nil
+}
+
+// moveBase fast-forwards the base branch: for a mirror, the remote's. With neither
+// success nor an error, somebody else has pushed meanwhile.
+func (l *lander) moveBase(ctx context.Context, from, to string) (moved bool, err error) {
+	if l.Repo.Remote == "" {
+		err = l.Repo.Advance(context.WithoutCancel(ctx), l.onto, from, to)
+	} else {
+		err = l.Repo.Push(ctx, l.Project.GitLogin(ctx, l.workflow), l.onto, to, "")
+		_, fetchErr := l.freshen(ctx, l.workflow, l.onto)
+		if tip, _ := l.Repo.Tip(l.onto); err != nil && fetchErr == nil && tip != from {
+			return l.isOn(ctx, l.onto, to)
+		}
+	}
+	if err == nil {
+		return true, nil
+	}
+	// Git may complain after it has moved the branch.
+	moved, _ = l.isOn(ctx, l.onto, to)
+	return moved, err
 }
 
 var errWithdrawn = errors.New("an approval was withdrawn")
@@ -316,6 +358,8 @@ func (r *Runner) isOn(ctx context.Context, branch, commit string) (bool, error) 
 func (r *Runner) recoverLanding(ctx context.Context, job *Job) {
 	outcome, work := &model.Outcome{Ending: model.Crashed, Detail: "Podium died during the landing, which starts again"}, job.Issue.Work
 	if work.Landed != "" && r.Repo != nil {
+		// If this fails, the next landing finds that the base has the change already.
+		_, _ = r.freshen(ctx, job.Workflow, work.Onto)
 		if landed, _ := r.isOn(ctx, work.Onto, work.Landed); landed {
 			outcome = delivered(work.Onto, work.Landed, false)
 		}

@@ -206,35 +206,3 @@ func (a *attempt) giveUp(ctx context.Context, found *objection) error {
 	a.work.Setback = model.Clip(found.detail, maxDetail)
 	return model.Park(found.reason, model.Clip(detail, 2*maxDetail))
 }
-
-// maxIdleTurns is how many turns in a row may change neither the files nor the issue.
-const maxIdleTurns = 3
-
-// letAgentLead is the agent lifecycle: turns go on until the agent moves its issue.
-func (a *attempt) letAgentLead(ctx context.Context) error {
-	feedback := a.openingRemarks()
-	for range a.Workflow.Agent.MaxTurns {
-		before := a.ws.Fingerprint()
-		if err := a.turn(ctx, feedback); err != nil {
-			return err
-		}
-		a.work.Finished, a.work.Conflicts = false, nil
-		asked := a.takeRequests()
-		if asked.move != "" {
-			a.work.IdleTurns = 0
-			if asked.move != model.Backlog {
-				a.work.Verdict = model.Unchecked
-			}
-			return &model.Outcome{Ending: model.Moved, State: asked.move, Detail: "moved by the agent"}
-		}
-		if a.work.IdleTurns++; asked.touchedIssue || a.ws.Fingerprint() != before {
-			a.work.IdleTurns = 0
-		}
-		if a.work.IdleTurns >= maxIdleTurns {
-			a.work.IdleTurns = 0
-			return model.Park(model.NoProgress, fmt.Sprintf("%d turns changed neither the files nor the issue", maxIdleTurns))
-		}
-		feedback = "The issue is still active. Go on from where you are, and move it when you have finished."
-	}
-	return &model.Outcome{Ending: model.Continues, Detail: "still active after agent.max_turns turns"}
-}

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"podium/internal/model"
@@ -21,12 +20,13 @@ import (
 	"podium/internal/project"
 	"podium/internal/sandbox"
 	"podium/internal/store"
+	"podium/internal/tickets"
 	"podium/internal/tools"
 	"podium/internal/workflow"
 	"podium/internal/workspace"
 )
 
-// Runner is what the runs of one host share.
+// Runner is what the runs of one host share, in one repository.
 type Runner struct {
 	Project *project.Project
 	// Repo is nil outside a repository.
@@ -34,12 +34,13 @@ type Runner struct {
 	Workspaces *workspace.Manager
 	Site       *sandbox.Site
 	Tools      *tools.Server
-	Log        *slog.Logger
+	// Tickets is nil on the board.
+	Tickets *tickets.Mirror
+	Log     *slog.Logger
 	// Closing ends when the host shuts down.
 	Closing context.Context
 
-	ports    sync.Map
-	verdicts verdicts
+	*shared
 }
 
 // Job is one claimed run.
@@ -69,13 +70,14 @@ func (r *Runner) Warm(ctx context.Context, wf *workflow.Workflow, onto string) e
 	return r.Workspaces.Warm(ctx, r.place(wf, workspace.ScratchPath(r.Project.WorkspaceRoot(wf))), tip)
 }
 
-// Tidy removes the scratch folders that a crash left, and sets disk aside for a full one.
-func (r *Runner) Tidy(wf *workflow.Workflow) error {
-	// On a disk that is full already, the store needs the room more.
-	if r.Project.Shortage(wf) != nil || r.Project.KeepBallast() != nil {
-		r.Project.DropBallast()
-	}
+// Tidy removes the scratch folders that a crash left, also in the mirrors of the runs that it cut short.
+func (r *Runner) Tidy(ctx context.Context, wf *workflow.Workflow, orphans []*Job) error {
 	err := r.Workspaces.DropScratch(r.Project.WorkspaceRoot(wf))
+	for _, job := range orphans {
+		if in, _ := r.In(ctx, job.Issue.Work.Remote); in != nil {
+			err = errors.Join(err, in.Workspaces.DropScratch(r.Project.WorkspaceRoot(wf)))
+		}
+	}
 	// No key starts with a dot.
 	homes, _ := os.ReadDir(r.Project.HomeOf(""))
 	for _, home := range homes {
@@ -116,7 +118,7 @@ func (r *Runner) finish(job *Job, end ending) {
 		if diskFull(err) && r.Project.DropBallast() {
 			continue
 		}
-		r.Log.Error("cannot record the end of the run", "issue", job.Issue.Identifier, "error", err)
+		r.Log.Error("cannot record the end of the run", job.Issue.Attr(), "error", err)
 		select {
 		case <-r.Closing.Done():
 			return
@@ -146,6 +148,11 @@ func (r *Runner) settle(job *Job, end ending) (issue *model.Issue, opened *model
 		}.Settle()
 		if end.message != "" {
 			if err := tx.Tell(issue, model.ByPodium, end.message); err != nil {
+				return err
+			}
+		}
+		if to := end.outcome.To; to != "" && before.State == model.InProgress {
+			if err := tx.WriteTicket(issue, model.TicketWrite{State: issue.State, To: to}); err != nil {
 				return err
 			}
 		}
@@ -200,7 +207,7 @@ func (r *Runner) announce(issue *model.Issue, outcome *model.Outcome, opened *mo
 		// The hold has said it once for all of them.
 		level, message = slog.LevelDebug, "queued again, at no cost: "+outcome.Detail
 	}
-	r.Log.Log(context.Background(), level, model.Clip(model.FirstLine(message), 300), "issue", issue.Identifier, "state", issue.State)
+	r.Log.Log(context.Background(), level, model.Clip(model.FirstLine(message), 300), issue.Attr(), "state", issue.State)
 }
 
 // outcomeOf turns an error into an outcome. Unless it names another cause, it has the given one.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 
 	"podium/internal/model"
@@ -49,7 +50,7 @@ func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 			work.Change.Concerns = append(work.Change.Concerns, "had conflicts that git cannot mark: "+model.Some(work.Unmarked))
 		}
 		if work.Branch == "" && work.Change.Files > 0 {
-			if work.Branch, err = a.Repo.FreeBranch(a.Issue.Key()); err != nil {
+			if work.Branch, err = a.Repo.FreeBranch(a.Project.BranchOf(a.Workflow, a.Issue)); err != nil {
 				return err
 			}
 		}
@@ -76,6 +77,7 @@ func (a *attempt) storeWork(issue *model.Issue, work *model.Work) {
 	if a.requests.conversation != "" {
 		work.Conversation, work.Agent = a.requests.conversation, a.Workflow.Agent.Kind
 	}
+	work.Pushed = cmp.Or(a.requests.pushed, work.Pushed)
 	a.mu.Unlock()
 	issue.Work = *work
 	issue.InboxRead = max(issue.InboxRead, a.inbox.lastGood.Load())

@@ -20,7 +20,7 @@ func (a *attempt) position() error {
 	note := ""
 	if a.Repo.Lacks(work.Head) {
 		a.step("the repository no longer has its earlier work, as when it is cloned anew; starting afresh")
-		work = model.Work{Onto: work.Onto, Workspace: work.Workspace}
+		work = work.Afresh()
 	}
 	if adopted, err := a.Repo.Adopt(a.git, &work); err != nil {
 		return err

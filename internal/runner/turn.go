@@ -87,12 +87,15 @@ func (a *attempt) beginTurn(ctx context.Context) error {
 func (a *attempt) compose(feedback string, first bool) (string, error) {
 	remembers := a.agent.worker.Remembers() && (!first || a.agent.worker.Resumed)
 	var parts []string
-	if !remembers {
+	// Where the agent leads, the prompt may go by the ticket's state, which may have changed since the last run.
+	if !remembers || first && a.Issue.Ticket != nil && a.Workflow.Lifecycle == workflow.AgentLed {
 		brief, err := a.brief()
 		if err != nil {
 			return "", err
 		}
 		parts = append(parts, brief)
+	}
+	if !remembers {
 		a.inbox.rewind()
 	}
 	if a.work.Setback != "" && first {
@@ -150,7 +153,7 @@ func (a *attempt) groundRules() string {
 	var rules []string
 	switch {
 	case a.Workflow.Lifecycle == workflow.AgentLed:
-		rules = append(rules, "You get further turns until you move this issue with the `move` tool.")
+		rules = append(rules, a.leadingRules())
 	case a.Issue.Type == model.Research:
 		rules = append(rules, "This is research: no change to the files will be delivered. Your final message is the result, so make it the complete answer, in Markdown.")
 	default:

@@ -33,6 +33,10 @@ type attempt struct {
 	// unsaved says that the files may differ from the last checkpoint.
 	unsaved bool
 
+	// branch and base are the work's when the agent was started, for its tools, and ticketState the ticket's last known.
+	branch, base, ticketState string
+	pushing                   sync.Mutex
+
 	// mu guards what the agent's events and tools set.
 	mu       sync.Mutex
 	requests requests
@@ -40,6 +44,9 @@ type attempt struct {
 
 func (r *Runner) newAttempt(ctx context.Context, job *Job) *attempt {
 	a := &attempt{bench: r.newBench(job), git: context.WithoutCancel(ctx), work: job.Issue.Work}
+	if r.Repo != nil {
+		a.work.Remote = r.Repo.Remote
+	}
 	a.inbox.store, a.inbox.job = r.Project.Store, job
 	a.inbox.read.Store(job.Issue.InboxRead)
 	return a
@@ -48,7 +55,13 @@ func (r *Runner) newAttempt(ctx context.Context, job *Job) *attempt {
 // Work has an agent work on an issue until that needs a person or cannot go on.
 // To stop it, cancel ctx with a *model.Outcome as the cause.
 func (r *Runner) Work(ctx context.Context, job *Job) {
-	a := r.newAttempt(ctx, job)
+	defer r.ClearAway(context.WithoutCancel(ctx), job)
+	a, err := r.begin(ctx, job)
+	if err != nil {
+		job.Group.Close()
+		r.finish(job, ending{outcome: outcomeOf(err, model.CauseStart, model.SetupFailed), agentless: true})
+		return
+	}
 	limit := job.Workflow.Agent.Timeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, model.Park(model.OverBudget, fmt.Sprintf("ran for %s, which is agent.timeout_ms", limit)))
 	defer cancel()
@@ -66,6 +79,31 @@ func (r *Runner) Work(ctx context.Context, job *Job) {
 	outcome = a.reconsider(a.wrapUp(outcome))
 	a.leave()
 	r.finish(job, ending{outcome: outcome, store: a.storeLast, agentless: !a.agentRan})
+}
+
+// begin does what takes the network: it reads the ticket again, and fetches the repository.
+func (r *Runner) begin(ctx context.Context, claimed *Job) (_ *attempt, err error) {
+	job := *claimed
+	if job.Issue, err = r.confirm(ctx, claimed); err != nil {
+		return nil, err
+	}
+	remote := remoteOf(&job)
+	if r, err = r.In(ctx, remote); err != nil {
+		return nil, err
+	}
+	if remote != "" {
+		if job.Onto, err = r.freshen(ctx, job.Workflow, job.Issue.Work.Onto); err != nil {
+			return nil, err
+		}
+		if err := r.Repo.RequireNoLFS(ctx, job.Onto); err != nil {
+			return nil, err
+		}
+	} else if r.Repo == nil && job.Workflow.Workspace.Strategy == workflow.Git {
+		return nil, model.Park(model.SetupFailed, "it belongs to no repository, and the project has none of its own; set repository.slug")
+	}
+	a := r.newAttempt(ctx, &job)
+	a.ticketState = job.Issue.TrackerState()
+	return a, nil
 }
 
 // reconsider corrects the blame for a failure, with what is known once the run is over.
@@ -90,6 +128,9 @@ func (a *attempt) reconsider(outcome *model.Outcome) *model.Outcome {
 func (r *Runner) Recover(ctx context.Context, job *Job) {
 	for _, role := range []string{"", reviewerRole, scratchRole} {
 		_ = workspace.RemoveAll(tempOf(job.Run, role))
+	}
+	if in, err := r.In(ctx, remoteOf(job)); err == nil {
+		r = in
 	}
 	if job.Run.Kind == model.LandRun {
 		r.recoverLanding(ctx, job)
@@ -131,6 +172,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	} else if err := a.ws.Ready(); err != nil {
 		return err
 	}
+	a.branch, a.base = a.view().Branch, a.work.Base
 
 	err := a.furnish(ctx, a.Workflow.Hooks.BeforeRun)
 	if _, inSetup := errors.AsType[setupFailure](err); inSetup && a.work.Change.Files > 0 {
@@ -146,7 +188,7 @@ func (a *attempt) freshPath() string {
 }
 
 func (a *attempt) view() workspace.View {
-	return workspace.View{Branch: cmp.Or(a.work.Branch, workspace.BranchPrefix+a.Issue.Key()), Onto: a.work.Onto, Base: a.work.Base}
+	return workspace.View{Branch: cmp.Or(a.work.Branch, a.Project.BranchOf(a.Workflow, a.Issue)), Onto: a.work.Onto, Base: a.work.Base}
 }
 
 // reopen finds the issue's workspace, if it has one, and saves what is in it.
@@ -212,6 +254,7 @@ func (a *attempt) wrapUp(outcome *model.Outcome) *model.Outcome {
 		return outcomeOf(fmt.Errorf("cannot save the work, which stays in %s: %w", a.ws.Path, err), model.CauseIssue, model.AgentFailed)
 	}
 	a.warnIf(a.hook(a.git, "after_run", a.Workflow.Hooks.AfterRun, false), "ignored")
+	outcome = a.pushAtEnd(outcome)
 	var err error
 	if lingered := a.Group.Close(); lingered || agentStayed {
 		err = a.saveLeftovers()

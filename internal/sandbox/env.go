@@ -100,6 +100,11 @@ func (s *Site) Withheld(wf *workflow.Workflow) (notes []string) {
 			notes = append(notes, "runs do not get "+name+", which holds a credential; add it to agent.env if they need it")
 		}
 	}
+	for _, name := range wf.Agent.Env {
+		if named := s.lookUp([]string{name}, wf.DotEnv); len(named) > 0 && len(withoutToken(wf, named)) == 0 {
+			notes = append(notes, "runs do not get "+name+", which holds the tracker's token; agents reach the tracker through Podium's tools")
+		}
+	}
 	return notes
 }
 
@@ -117,6 +122,14 @@ func (s *Site) passed(wf *workflow.Workflow) []string {
 		}
 	}
 	return append(env, s.lookUp(wf.Agent.Env, wf.DotEnv)...)
+}
+
+// withoutToken drops the tracker's token, under whatever name the workflow would pass it on.
+func withoutToken(wf *workflow.Workflow, env []string) []string {
+	return slices.DeleteFunc(env, func(pair string) bool {
+		_, value, _ := strings.Cut(pair, "=")
+		return wf.Tracker.Token != "" && strings.Contains(value, wf.Tracker.Token)
+	})
 }
 
 // lookUp returns NAME=value for the names that the host, or else dotEnv, has.

@@ -73,7 +73,7 @@ func Survey(places Places, workspaceRoot string) *Site {
 	s.basics = s.basicEnv()
 
 	s.git = slices.DeleteFunc(slices.Clone(s.system), func(path string) bool { return proc.Within(path, "/etc") })
-	s.git = slices.Concat(s.git, []string{"/etc/ld.so.cache", "/etc/alternatives"}, places.Objects)
+	s.git = slices.Concat(s.git, []string{"/etc/ld.so.cache", "/etc/alternatives"})
 	for _, name := range []string{"git", "git-lfs"} {
 		if program, err := exec.LookPath(name); err == nil {
 			s.git = append(s.git, s.programGrants(program)...)
@@ -128,7 +128,14 @@ func (s *Site) GitReadable(wf *workflow.Workflow) []string {
 	if !wf.Sandbox.Enabled {
 		return nil
 	}
-	return s.git
+	return slices.Concat(s.git, s.Objects)
+}
+
+// Borrowing is the site for runs whose workspaces borrow another repository's objects.
+func (s *Site) Borrowing(objects []string) *Site {
+	other := *s
+	other.Objects = objects
+	return &other
 }
 
 // Verify refuses a workflow whose grants would give away the home or Podium's

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ import (
 	"podium/internal/project"
 	"podium/internal/runner"
 	"podium/internal/sandbox"
+	"podium/internal/store"
+	"podium/internal/tickets"
 	"podium/internal/workflow"
 	"podium/internal/workspace"
 )
@@ -27,13 +30,28 @@ type config struct {
 	site *sandbox.Site
 }
 
-// Rehearse returns the error that a start would give, if any, and changes nothing.
-func Rehearse(ctx context.Context, p *project.Project) error {
+// remote reports whether new work is done in mirrors, and not in the project's own repository.
+func (c *config) remote() bool {
+	return c.workflow.Repository.CloneURL != "" || c.workflow.RepoPerTicket()
+}
+
+// Rehearse returns what a start would plan from, or the error that it would give, and changes nothing.
+func Rehearse(ctx context.Context, p *project.Project, log *slog.Logger) (*model.Snapshot, error) {
 	wf, err := p.Workflow()
 	if err == nil {
 		_, err = preflight(ctx, p, wf, Scope{}, nil)
 	}
-	return err
+	if err != nil {
+		return nil, err
+	}
+	if !wf.Tracker.Hosted() {
+		return store.Get(p.Store, (*store.Tx).Snapshot)
+	}
+	mirror, err := tickets.New(p, wf, log)
+	if err != nil {
+		return nil, err
+	}
+	return mirror.Preview(ctx)
 }
 
 // preflight finds, before any attempt is used up, all that would fail every run.
@@ -47,7 +65,7 @@ func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, s
 			c.onto, err = repo.BaseBranch(ctx, wf.Repository.BaseBranch)
 		}
 	}
-	if err != nil && scoped.Workspace.Strategy == workflow.Git {
+	if err != nil && scoped.Workspace.Strategy == workflow.Git && !c.remote() {
 		return nil, err
 	}
 	if earlier != nil {
@@ -86,7 +104,12 @@ func requireAgents(wf *workflow.Workflow, host agent.Host) error {
 func (c *config) describe(p *project.Project) string {
 	wf := c.workflow
 	parts := []string{fmt.Sprintf("%s, up to %d at once", wf.Agent.Kind, wf.Agent.MaxConcurrent)}
-	if wf.Workspace.Strategy == workflow.Git {
+	if wf.Tracker.Hosted() {
+		parts = append(parts, "tickets from "+wf.Tracker.Kind)
+	}
+	if wf.Workspace.Strategy == workflow.Git && c.remote() {
+		parts = append(parts, "from "+cmp.Or(wf.Repository.CloneURL, "each ticket's repository"))
+	} else if wf.Workspace.Strategy == workflow.Git {
 		parts = append(parts, "from "+c.onto)
 	}
 	switch {
@@ -126,6 +149,9 @@ func (s *scheduler) reconfigure(ctx context.Context) {
 			s.config, s.refused, s.refusal = next, nil, nil
 			s.Log.Info("the workflow is reloaded")
 			s.warnOf(wf)
+			if s.runner.Tickets != nil {
+				s.runner.Tickets.Reconfigure(wf)
+			}
 		}
 	}
 	message, due := "", s.watcher.RestartDue()

@@ -134,7 +134,7 @@ type warmth struct {
 // keepWarm readies a spare when there is a slot for the next issue and nothing to start.
 func (s *scheduler) keepWarm(ctx context.Context, next plan.Plan) {
 	config := s.config
-	wanted := !s.Once && !s.UntilEmpty && config.workflow.Workspace.Strategy == workflow.Git &&
+	wanted := !s.Once && !s.UntilEmpty && config.workflow.Workspace.Strategy == workflow.Git && !config.remote() &&
 		len(next.Start) == 0 && s.liveCount() < config.workflow.Agent.MaxConcurrent
 	if !wanted || s.warmth.revision == s.snapshot.Revision || s.warmth.busy.Swap(true) {
 		return

@@ -40,7 +40,9 @@ func FileTask(ctx context.Context, p *project.Project, text string, overrides mo
 	if draft.Title != strings.TrimSpace(text) {
 		draft.Description = text
 	}
-	draft.Work.Onto = cmp.Or(scope.Onto, c.onto)
+	if wf.Repository.CloneURL == "" {
+		draft.Work.Onto = cmp.Or(scope.Onto, c.onto)
+	}
 	return board.Create(ctx, p, draft, by)
 }
 

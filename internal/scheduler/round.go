@@ -62,10 +62,10 @@ func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, e
 		return next, err
 	}
 	for _, ruling := range next.Park {
-		s.Log.Warn("parked, "+plan.Plainly(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, "issue", ruling.Issue.Identifier, "state", model.Parked)
+		s.Log.Warn("parked, "+plan.Plainly(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, ruling.Issue.Attr(), "state", model.Parked)
 	}
 	for _, job := range work {
-		s.Log.Info("started: "+job.Issue.Title, "issue", job.Issue.Identifier, "attempt_id", job.Run.ID)
+		s.Log.Info("started: "+job.Issue.Title, job.Issue.Attr(), "attempt_id", job.Run.ID)
 		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
 	}
 	if len(land) > 0 {

@@ -12,14 +12,15 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/notify"
+	"podium/internal/outbox"
 	"podium/internal/plan"
 	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/runner"
 	"podium/internal/store"
+	"podium/internal/tickets"
 	"podium/internal/tools"
 	"podium/internal/workflow"
-	"podium/internal/workspace"
 )
 
 // Options say what to schedule, and for how long. By default that is everything, until stopped.
@@ -68,7 +69,9 @@ type scheduler struct {
 	planning time.Duration
 	// changed is rung by whatever, other than a commit, calls for a new plan.
 	changed chan struct{}
-	news    news
+	// fatal receives what makes the tracker unusable from the start.
+	fatal chan error
+	news  news
 
 	// mu guards live, which runs leave as they end.
 	mu      sync.Mutex
@@ -89,7 +92,7 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 	if err != nil {
 		return Result{}, err
 	}
-	s := &scheduler{Options: options, project: p, changed: make(chan struct{}, 1), live: map[int64]*liveRun{}}
+	s := &scheduler{Options: options, project: p, changed: make(chan struct{}, 1), fatal: make(chan error, 1), live: map[int64]*liveRun{}}
 	if s.watcher, err = workflow.Watch(p.Source, wf, s.poke); err != nil {
 		return Result{}, err
 	}
@@ -108,32 +111,57 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 		return Result{}, err
 	}
 	defer p.Host.Close()
-	if s.config.repo != nil {
-		defer s.config.repo.Close()
-	}
+	defer p.CloseRepos()
 	closing, beginClosing := context.WithCancel(context.WithoutCancel(ctx))
 	defer beginClosing()
-	s.runner = &runner.Runner{
-		Project: p, Repo: s.config.repo, Workspaces: workspace.NewManager(p.Host, s.config.repo, p.ID()),
-		Site: s.config.site, Tools: server, Log: s.Log, Closing: closing,
+	base := runner.Runner{Project: p, Repo: s.config.repo, Site: s.config.site, Tools: server, Log: s.Log, Closing: closing}
+	couriers := []outbox.Courier{&notify.Courier{Project: p, Targets: wf.Notify, Log: s.Log}}
+	if wf.Tracker.Hosted() {
+		if base.Tickets, err = tickets.New(p, wf, s.Log); err != nil {
+			return Result{}, err
+		}
+		couriers = append(couriers, base.Tickets)
 	}
+	s.runner = runner.New(base)
 	if err := s.takeOver(closing); err != nil {
 		return Result{}, err
 	}
 
-	sender := &notify.Sender{Project: p, Targets: wf.Notify, Log: s.Log}
-	var sending sync.WaitGroup
-	if len(wf.Notify) > 0 {
-		sending.Go(func() { sender.Run(closing) })
+	var background sync.WaitGroup
+	s.watchTracker(closing, &background)
+	for i, courier := range couriers {
+		if i > 0 || len(wf.Notify) > 0 {
+			background.Go(func() { outbox.Run(closing, p.Store, courier, s.Log) })
+		}
 	}
 	why, err := s.loop(ctx, closing)
 	beginClosing()
+	background.Wait()
 	s.stopAll(model.Interrupt("Podium was stopped; the work so far is saved"))
-	sending.Wait()
 	result, endErr := s.signOff(why, err)
-	lastCall, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	if err != nil {
+		couriers = couriers[:1]
+	}
+	return result, errors.Join(err, endErr, s.lastCall(ctx, couriers, result.Stopped))
+}
+
+// lastCall delivers what is due in the outbox. For a person who is waiting, it takes only a moment.
+func (s *scheduler) lastCall(ctx context.Context, couriers []outbox.Courier, hurry bool) (err error) {
+	const moment = 5 * time.Second
+	last, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	return result, errors.Join(err, endErr, sender.Drain(lastCall))
+	soon := func() { time.AfterFunc(moment, cancel) }
+	defer context.AfterFunc(ctx, soon)()
+	if hurry {
+		soon()
+	}
+	for _, courier := range couriers {
+		err = errors.Join(err, outbox.Drain(last, s.project.Store, courier))
+	}
+	if unsent, _ := store.Get(s.project.Store, (*store.Tx).TicketWrites); unsent > 0 {
+		s.Log.Warn(model.Count(unsent, "write") + " could not reach the tracker yet; the next `podium start` goes on with that")
+	}
+	return err
 }
 
 func (s *scheduler) poke() {
@@ -154,8 +182,9 @@ func (s *scheduler) takeOver(ctx context.Context) error {
 	if dead := before.Scheduler.Host; dead != 0 {
 		proc.Sweep(proc.HostID(dead))
 	}
-	if err := s.runner.Tidy(s.config.workflow); err != nil {
-		s.Log.Warn("cannot remove old scratch folders", "error", err)
+	// On a disk that is full already, the store needs the room more.
+	if p := s.project; p.Shortage(s.config.workflow) != nil || p.KeepBallast() != nil {
+		p.DropBallast()
 	}
 	var orphans []*runner.Job
 	err = db.Update(func(tx *store.Tx) error {
@@ -164,6 +193,11 @@ func (s *scheduler) takeOver(ctx context.Context) error {
 			return err
 		}
 		snapshot.Controls.Scheduler = model.Scheduler{Host: int64(s.project.Host.ID()), StartedAt: tx.Now, Only: s.Only}
+		if sync := &snapshot.Controls.Sync; s.runner.Tickets == nil {
+			*sync = model.Sync{}
+		} else {
+			sync.Unread = s.polls()
+		}
 		for _, issue := range plan.Restart(snapshot, tx.Now) {
 			if err := tx.Save(issue); err != nil {
 				return err
@@ -184,6 +218,9 @@ func (s *scheduler) takeOver(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if err := s.runner.Tidy(ctx, s.config.workflow, orphans); err != nil {
+		s.Log.Warn("cannot remove old scratch folders", "error", err)
 	}
 	for _, job := range orphans {
 		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Recover(ctx, job) })
@@ -231,6 +268,8 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 			next.Wake = now.Add(time.Second)
 		case s.snapshot.Controls.Scheduler.Stop:
 			return endedSignal, nil
+		case s.Once && s.snapshot.Controls.Sync.Unread:
+			// The one round is the one after the first read.
 		case s.Once && idle && s.liveCount() == 0:
 			return endedRound, nil
 		case s.UntilEmpty && idle && !next.Busy:
@@ -256,6 +295,8 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 		select {
 		case <-ctx.Done():
 			return endedSignal, nil
+		case err := <-s.fatal:
+			return "", err
 		case <-listener.Rung:
 		case <-s.changed:
 		case <-timer.C:
@@ -296,7 +337,7 @@ func (s *scheduler) signOff(why string, failure error) (result Result, err error
 				return err
 			}
 		}
-		s.snapshot.Controls.Scheduler = model.Scheduler{}
+		s.snapshot.Controls.Scheduler, s.snapshot.Controls.Sync.Unread = model.Scheduler{}, false
 		return tx.SaveControls(s.snapshot.Controls)
 	})
 	return result, err

@@ -10,10 +10,10 @@ import (
 )
 
 const issueColumns = `id, identifier, state, assignee, parent, title, labels, type, priority, origin, blocked_by, reason, detail,
-	retry_at, work, allowance, overrides, attempts, used, live_run, live_from, inbox_last, inbox_read, created_at, updated_at`
+	retry_at, work, allowance, overrides, attempts, used, live_run, live_from, inbox_last, inbox_read, created_at, updated_at, ticket`
 
 // issueValues has one more than issueColumns, for the revision.
-const issueValues = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26`
+const issueValues = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27`
 
 const selectIssues = `SELECT ` + issueColumns + ` FROM issues `
 
@@ -22,19 +22,37 @@ func issueFields(i *model.Issue) []any {
 		&i.ID, &i.Identifier, &i.State, &i.Assignee, &i.Parent, &i.Title, asJSON{&i.Labels}, &i.Type, &i.Priority, &i.Origin,
 		asJSON{&i.BlockedBy}, &i.Reason, &i.Detail, millis{&i.RetryAt}, asJSON{&i.Work}, asJSON{&i.Allowance}, asJSON{&i.Overrides},
 		&i.Attempts, asJSON{&i.Usage}, &i.LiveRun, &i.LiveFrom, &i.InboxLast, &i.InboxRead, millis{&i.CreatedAt}, millis{&i.UpdatedAt},
+		asJSON{&i.Ticket},
 	}
 }
 
-// Issue finds an issue by its identifier or key. A board identifier may be typed in lower case.
+// Issue finds an issue by its identifier or key. A board identifier may be typed in
+// lower case, and one such as owner/name#7 as name#7, #7 or 7.
 func (tx *Tx) Issue(name string) (*model.Issue, error) {
 	name = strings.TrimSpace(name)
 	issue := new(model.Issue)
 	err := tx.row(selectIssues+`WHERE id = (SELECT id FROM channels WHERE name IN ($1, $2, $3) AND type = 'issue' ORDER BY name DESC LIMIT 1)`,
 		name, model.KeyOf(name), strings.ToUpper(name)).Scan(issueFields(issue)...)
 	if errors.Is(err, sql.ErrNoRows) {
-		return nil, model.Errorf(model.CodeNotFound, "local board issue %q not found; `podium board list` shows them all", name)
+		return tx.issueEndingIn(name)
 	}
 	return issue, err
+}
+
+func (tx *Tx) issueEndingIn(name string) (*model.Issue, error) {
+	ending := "/" + strings.ToLower(name)
+	if strings.LastIndexByte(name, '#') <= 0 {
+		ending = "#" + strings.TrimPrefix(name, "#")
+	}
+	found, err := all(tx, issueFields, selectIssues+`WHERE id IN (SELECT issue FROM tickets)
+		AND SUBSTR('/' || LOWER(identifier), LENGTH(identifier) + 2 - LENGTH($1)) = $1 ORDER BY id LIMIT 2`, ending)
+	switch {
+	case err != nil || len(found) == 1:
+		return first(found, err)
+	case len(found) == 0:
+		return nil, model.Errorf(model.CodeNotFound, "local board issue %q not found; `podium board list` shows them all", name)
+	}
+	return nil, model.Errorf(model.CodeInvalid, "%q may be %s or %s; give the whole identifier", name, found[0].Identifier, found[1].Identifier)
 }
 
 // IssueByID reads the issue that a run or channel belongs to.
@@ -95,14 +113,20 @@ func (tx *Tx) Save(issue *model.Issue) error {
 	return tx.exec(`UPDATE issues SET state = $3, assignee = $4, parent = $5, title = $6, labels = $7, type = $8, priority = $9,
 		origin = $10, blocked_by = $11, reason = $12, detail = $13, retry_at = $14, work = $15, allowance = $16, overrides = $17,
 		attempts = $18, used = $19, live_run = $20, live_from = $21, inbox_last = $22, inbox_read = $23, created_at = $24,
-		updated_at = $25, revision = $26 WHERE id = $1 AND identifier = $2`, append(issueFields(issue), tx.revision)...)
+		updated_at = $25, ticket = $26, revision = $27 WHERE id = $1 AND identifier = $2`, append(issueFields(issue), tx.revision)...)
 }
 
-// SaveMove is Save for an issue whose state was changed; it logs the change.
+// SaveMove is Save for an issue whose state was changed; it logs the change, and has
+// the ticket follow unless the change came from there.
 func (tx *Tx) SaveMove(issue *model.Issue, by string) error {
 	change := &model.Progress{Kind: model.ProgressState, Status: string(issue.State), Reason: issue.Reason, Text: issue.Detail}
 	if _, err := tx.Append(issue.ID, model.Event{Kind: model.EventProgress, By: by, Payload: model.Payload{Detail: change}}); err != nil {
 		return err
+	}
+	if issue.Ticket != nil && by != model.ByTracker {
+		if err := tx.showOnTicket(issue); err != nil {
+			return err
+		}
 	}
 	return tx.Save(issue)
 }

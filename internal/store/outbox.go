@@ -23,6 +23,12 @@ func (tx *Tx) Outbox() ([]*model.Notice, error) {
 		`SELECT payload, target, tries, due_at FROM outbox WHERE id IN (SELECT MIN(id) FROM outbox GROUP BY target) ORDER BY id`)
 }
 
+// TicketWrites counts the changes that wait to reach tickets.
+func (tx *Tx) TicketWrites() (count int, err error) {
+	err = tx.row(`SELECT COUNT(*) FROM outbox WHERE target LIKE 'ticket %'`).Scan(&count)
+	return count, err
+}
+
 // Dequeue removes a notice that was delivered or given up on.
 func (tx *Tx) Dequeue(id int64) error { return tx.exec(`DELETE FROM outbox WHERE id = $1`, id) }
 

@@ -64,6 +64,9 @@ func all[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]*T,
 	return found, rows.Err()
 }
 
+// first narrows the result of all to its first row, or nil.
+func first[T any](found []*T, err error) (*T, error) { return append(found, nil)[0], err }
+
 // millis reads and writes a time as Unix milliseconds, with 0 for the zero time.
 type millis struct{ time *time.Time }
 

@@ -16,6 +16,9 @@ func (tx *Tx) Controls() (controls model.Controls, err error) {
 // SaveControls writes controls that were read in this transaction.
 func (tx *Tx) SaveControls(controls model.Controls) error {
 	tx.redact(&controls.Streak.Likeness, &controls.Scheduler.WorkflowError)
+	if failure := controls.Sync.Failure; failure != nil {
+		tx.redact(&failure.Message)
+	}
 	for i := range controls.Holds {
 		tx.redact(&controls.Holds[i].Message)
 	}

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -143,6 +144,16 @@ func (s *Store) Update(write func(*Tx) error) error {
 	s.mu.Unlock()
 	if err == nil {
 		s.bell.ring()
+	}
+	return err
+}
+
+// Rehearse is Update, with everything that it wrote undone.
+func (s *Store) Rehearse(write func(*Tx) error) error {
+	rehearsed := errors.New("it was only rehearsed")
+	err := s.Update(func(tx *Tx) error { return cmp.Or(write(tx), rehearsed) })
+	if errors.Is(err, rehearsed) {
+		return nil
 	}
 	return err
 }

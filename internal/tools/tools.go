@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"podium/internal/agent"
-	"podium/internal/model"
 )
 
 // An agent in a loop must not flood the board.
@@ -26,7 +26,6 @@ type Run interface {
 	Ask(question string)
 	Comment(body string) error
 	FollowUp(ctx context.Context, title, description string) (identifier string, err error)
-	Move(state model.State)
 }
 
 // Arguments are those of all the tools; each reads its own.
@@ -44,12 +43,13 @@ const (
 	Comment  = "comment"
 	FollowUp = "file_follow_up"
 	Move     = "move"
+	Push     = "push"
 )
 
-// For returns the tools of a run. Only in the agent lifecycle may it move its issue.
-func For(run Run, mayMove bool) []agent.Tool {
+// For returns the tools that every run has.
+func For(run Run) []agent.Tool {
 	var comments, followUps atomic.Int64
-	set := []agent.Tool{
+	return []agent.Tool{
 		define(Ask, "Ask the person a question that you cannot go on without. End your turn right after; the answer comes as the next message.",
 			`{"question":{"type":"string"}}`, "question",
 			func(_ context.Context, in Arguments) (string, error) {
@@ -77,19 +77,41 @@ func For(run Run, mayMove bool) []agent.Tool {
 				return "Filed as " + identifier + ".", err
 			}),
 	}
-	if !mayMove {
-		return set
+}
+
+// Moving is the tool of an agent that moves its own issue, to one of some states, or to any if they are nil.
+func Moving(states []string, move func(state string) error) agent.Tool {
+	property := []byte(`{"type":"string"}`)
+	if states != nil {
+		choices, _ := json.Marshal(states)
+		property = fmt.Appendf(nil, `{"type":"string","enum":%s}`, choices)
 	}
-	return append(set, define(Move, "Move this issue when your turn ends. Until you do, you get further turns.",
-		`{"state":{"type":"string","enum":["review","done","backlog","cancelled"]}}`, "state",
+	return define(Move, "Move this issue. A move that ends your work takes effect when your turn ends; until then you get further turns.",
+		`{"state":`+string(property)+`}`, "state",
 		func(_ context.Context, in Arguments) (string, error) {
-			state, _ := model.ParseState(in.State)
-			if state != model.Review && state != model.Backlog && !state.Closed() {
-				return "", errors.New("the state must be review, done, backlog or cancelled")
+			state := strings.TrimSpace(in.State)
+			if at := slices.IndexFunc(states, func(name string) bool { return strings.EqualFold(name, state) }); at >= 0 {
+				state = states[at]
+			} else if states != nil || state == "" {
+				return "", errors.New("the state must be one of the tracker's: " + strings.Join(states, ", "))
 			}
-			run.Move(state)
-			return "The issue moves to " + string(state) + " when this turn ends.", nil
-		}))
+			return "The issue moves to " + state + ".", move(state)
+		})
+}
+
+// Pushing is the tool of an agent that publishes its own branch.
+func Pushing(branch string, push func(context.Context) (commit string, err error)) agent.Tool {
+	return agent.Tool{
+		Name: Push, Description: "Push what you have committed to the branch " + branch + ", the only one that you can push to.",
+		InputSchema: json.RawMessage(`{"type":"object","properties":{}}`),
+		Call: func(ctx context.Context, _ json.RawMessage) (string, error) {
+			commit, err := push(ctx)
+			if commit == "" && err == nil {
+				err = errors.New("there is no commit to push; commit your work first")
+			}
+			return "Pushed " + commit + " to " + branch + ".", err
+		},
+	}
 }
 
 func define(name, description, properties, required string, call func(context.Context, Arguments) (string, error)) agent.Tool {

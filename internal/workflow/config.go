@@ -3,8 +3,6 @@ package workflow
 import (
 	"encoding/json"
 	"time"
-
-	"podium/internal/model"
 )
 
 // Workflow is WORKFLOW.md, resolved once: defaults applied, variables expanded,
@@ -54,13 +52,7 @@ const (
 	AgentLed Lifecycle = "agent"
 )
 
-// Tracker says where issues come from.
-type Tracker struct {
-	// RequiredLabels are trimmed and lower-cased.
-	RequiredLabels []string
-}
-
-// Polling sets the slow poll that backs the wake-ups.
+// Polling sets how often a hosted tracker is read, and the slow poll that backs the wake-ups.
 type Polling struct {
 	Interval time.Duration
 }
@@ -69,6 +61,10 @@ type Polling struct {
 type Repository struct {
 	// BaseBranch is empty for the project's own default.
 	BaseBranch string
+	// CloneURL is empty for the project's own repository.
+	Slug, CloneURL string
+	// BranchTemplate is empty for podium/KEY.
+	BranchTemplate string
 }
 
 // Strategy says how a workspace is filled.
@@ -112,8 +108,9 @@ type Agent struct {
 	MaxMemory Size
 	Env       []string
 
-	MaxConcurrent        int
-	MaxConcurrentByState map[model.State]int
+	MaxConcurrent int
+	// MaxConcurrentByState has the board's states, or a hosted tracker's as model.Fold gives them.
+	MaxConcurrentByState map[string]int
 	MaxTurns             int
 	MaxAttempts          int
 	MaxRuns              int

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,10 +21,12 @@ type environment struct {
 	dotEnv  map[string]string
 	// dotEnvFault says why .env is unusable. It matters only to a setting that needs it.
 	dotEnvFault string
+	// standalone says that the project is in no repository, so .env is Podium's and not an application's.
+	standalone bool
 }
 
 func newEnvironment(environ []string, project string) environment {
-	env := environment{environ: environ}
+	env := environment{environ: environ, standalone: !insideGitWorkTree(project)}
 	text, err := readText(filepath.Join(project, dotEnvName))
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errNotAFile):
@@ -47,6 +50,14 @@ func (e environment) host(name string) string {
 		}
 	}
 	return ""
+}
+
+// ambient returns a variable that the file does not name.
+func (e environment) ambient(name string) string {
+	if e.standalone {
+		return cmp.Or(e.host(name), e.dotEnv[name])
+	}
+	return e.host(name)
 }
 
 // lookup counts an empty variable as unset: `$ROOT/work` must not become `/work`.

@@ -72,7 +72,7 @@ func Load(src Source) (*Workflow, error) {
 		if w.prompt, err = compileTemplate(file, doc.body, doc.bodyLine); err != nil {
 			return nil, err
 		}
-		if err := w.prompt.validate(); err != nil {
+		if err := w.prompt.validate(w.Tracker.Hosted()); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +80,7 @@ func Load(src Source) (*Workflow, error) {
 	w.text, w.framed = doc.text, doc.framed
 	w.Warnings = r.warnings
 	w.DotEnv = r.env.dotEnv
-	w.Standalone = !insideGitWorkTree(project)
+	w.Standalone = r.env.standalone
 	if absent {
 		w.Workspace.Setup, w.Checks = Detect(project)
 	} else {

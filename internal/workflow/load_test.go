@@ -71,6 +71,7 @@ func wantError(t *testing.T, err error, code, message string) string {
 
 func defaults() *Workflow {
 	return &Workflow{
+		Tracker:   Tracker{Kind: Board},
 		Lifecycle: Managed,
 		Polling:   Polling{Interval: 30 * time.Second},
 		Workspace: Workspace{Strategy: Git},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +29,8 @@ type PromptData struct {
 	Blockers    []*model.Issue
 	// Attempt is 0 on the first run, which the template sees as nil.
 	Attempt int
+	// planning says that the issue's ticket is in a planning state.
+	planning bool
 }
 
 // Prompt renders the agent's instructions for an issue. The issue's own text
@@ -41,6 +42,7 @@ func (w *Workflow) Prompt(data PromptData) (string, error) {
 		}
 		return withIssue(defaultInstructions, data), nil
 	}
+	data.planning = w.Tracker.Planning.Has(data.Issue.TrackerState())
 	text, err := w.prompt.render(data, "")
 	if err != nil || w.prompt.mentionsIssue {
 		return text, err
@@ -54,7 +56,7 @@ func withIssue(instructions string, data PromptData) string {
 
 // validate renders the cases that templates branch on, because Liquid finds an
 // unknown name only in a branch that it takes.
-func (t *template) validate() error {
+func (t *template) validate(hosted bool) error {
 	priority, created := 1, time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 	full := PromptData{
 		Issue: &model.Issue{
@@ -62,10 +64,19 @@ func (t *template) validate() error {
 			Priority: &priority, Labels: []string{"one", "two"}, Assignee: "someone",
 			Work: model.Work{Branch: "podium/ISSUE-2"}, CreatedAt: created, UpdatedAt: created,
 		},
+		planning:    true,
 		Description: "Description",
 		Blockers:    []*model.Issue{{ID: 1, Identifier: "ISSUE-1", Title: "Blocker", State: model.Done}},
 	}
 	bare := PromptData{Issue: &model.Issue{ID: 1, Identifier: "ISSUE-1", Title: "Title", State: model.Todo, CreatedAt: created, UpdatedAt: created}}
+	if hosted {
+		ticket := model.Ticket{
+			ID: "1", Identifier: "ISSUE-1", Number: 1, URL: "https://example.com/1", State: "Todo", Repo: "owner/name", UpdatedAt: created,
+			Ref: map[string]string{"issue_id": "1", "item_id": "1", "project_id": "1", "team_id": "1"},
+		}
+		full.Issue.Ticket, bare.Issue.Ticket = new(ticket), &ticket
+		full.Issue.Ticket.Blockers = []model.Blocker{{ID: "0", Identifier: "ISSUE-0", State: "Done"}}
+	}
 	for attempt := range 2 {
 		full.Attempt = attempt
 		if _, err := t.render(full, ""); err != nil {
@@ -91,22 +102,24 @@ func (d PromptData) bindings() liquid.Bindings {
 	}
 	blockers := make([]any, len(d.Blockers))
 	for i, b := range d.Blockers {
-		blockers[i] = map[string]any{"id": strconv.FormatInt(b.ID, 10), "identifier": b.Identifier, "title": b.Title, "state": string(b.State)}
+		blockers[i] = map[string]any{"id": b.TrackerID(), "identifier": b.Identifier, "title": b.Title, "state": string(b.State)}
 	}
 	var priority any
 	if issue.Priority != nil {
 		priority = *issue.Priority
 	}
 	fields := map[string]any{
-		"id":           strconv.FormatInt(issue.ID, 10),
+		"id":           issue.TrackerID(),
 		"native_ref":   nil,
 		"identifier":   issue.Identifier,
 		"title":        issue.Title,
 		"description":  orNil(d.Description),
 		"priority":     priority,
-		"state":        string(issue.State),
+		"state":        issue.TrackerState(),
 		"branch_name":  orNil(issue.Work.Branch),
 		"url":          nil,
+		"number":       nil,
+		"repository":   nil,
 		"assignee_id":  orNil(issue.Assignee),
 		"labels":       labels,
 		"blocked_by":   blockers,
@@ -114,12 +127,39 @@ func (d PromptData) bindings() liquid.Bindings {
 		"created_at":   timestamp(issue.CreatedAt),
 		"updated_at":   timestamp(issue.UpdatedAt),
 	}
-	return liquid.Bindings{
-		"issue":   issueValue{Value: values.ValueOf(fields), fields: fields},
-		"attempt": orNil(d.Attempt),
-		"blank":   nothing{values.ValueOf(nil)},
-		"empty":   nothing{values.ValueOf([]any{})},
+	if issue.Ticket != nil {
+		maps.Copy(fields, ticketFields(issue.Ticket))
 	}
+	phase := "implementation"
+	if d.planning {
+		phase = "planning"
+	}
+	return liquid.Bindings{
+		"execution_phase": phase,
+		"issue":           issueValue{Value: values.ValueOf(fields), fields: fields},
+		"attempt":         orNil(d.Attempt),
+		"blank":           nothing{values.ValueOf(nil)},
+		"empty":           nothing{values.ValueOf([]any{})},
+	}
+}
+
+func ticketFields(ticket *model.Ticket) map[string]any {
+	blockers := make([]any, len(ticket.Blockers))
+	for i, b := range ticket.Blockers {
+		// A blocker's title is left out: a stranger may have written it.
+		blockers[i] = map[string]any{"id": b.ID, "identifier": b.Identifier, "title": nil, "state": b.State}
+	}
+	fields := map[string]any{
+		"identifier": ticket.Identifier, "url": orNil(ticket.URL), "number": orNil(ticket.Number), "repository": orNil(ticket.Repo),
+		"blocked_by": blockers, "updated_at": timestamp(ticket.UpdatedAt),
+	}
+	if ticket.Branch != "" {
+		fields["branch_name"] = ticket.Branch
+	}
+	if len(ticket.Ref) > 0 {
+		fields["native_ref"] = ticket.Ref
+	}
+	return fields
 }
 
 func orNil[T comparable](v T) any {

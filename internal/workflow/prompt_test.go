@@ -50,7 +50,7 @@ func TestPrompt(t *testing.T) {
 func TestFaultyPromptsAreRefusedAtLoad(t *testing.T) {
 	for _, c := range []struct{ body, code, message string }{
 		{"{{ issue.titel }}", CodeTemplateRender, `WORKFLOW.md:6: in {{ issue.titel }}: issue has no field "titel"; did you mean "title"?`},
-		{"{{ title }}", CodeTemplateRender, ":6: in {{ title }}: undefined variable; the prompt has issue and attempt"},
+		{"{{ title }}", CodeTemplateRender, ":6: in {{ title }}: undefined variable; the prompt has issue, attempt and execution_phase"},
 		{"{% if atempt %}x{% endif %}", CodeTemplateRender, ":6: in {% if atempt %}"},
 		{"{{ issue.body | default: 'x' }}", CodeTemplateRender, `no field "body"`},
 		{"{% if attempt %}\n\n{{ nope }}{% endif %}", CodeTemplateRender, ":8: in {{ nope }}"},

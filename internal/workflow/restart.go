@@ -17,6 +17,7 @@ func holdBack(running, loaded *Workflow, env environment) (*Workflow, []string) 
 	due.holdAgents(running, &next, env)
 	due.holdCodex(running.Codex, &next.Codex)
 	due.holdHostCommands(running, &next)
+	due.holdRemotes(running, &next)
 	// A standalone project's .env is passed to agents whole.
 	next.Standalone = next.Standalone && running.Standalone
 	return &next, due
@@ -103,6 +104,23 @@ func (due *dueKeys) holdHostCommands(running, next *Workflow) {
 		hold(due, "hooks.before_remove", old.BeforeRemove, &next.Hooks.BeforeRemove)
 	}
 	hold(due, "notify", running.Notify, &next.Notify)
+}
+
+// holdRemotes keeps an edit from sending the token or the code elsewhere, or letting strangers in.
+func (due *dueKeys) holdRemotes(running, next *Workflow) {
+	old := running.Tracker
+	if next.Tracker.Kind != old.Kind || next.Tracker.URL != old.URL {
+		hold(due, "tracker", old, &next.Tracker)
+		// These have their defaults from the tracker.
+		hold(due, "lifecycle", running.Lifecycle, &next.Lifecycle)
+		hold(due, "workspace.strategy", running.Workspace.Strategy, &next.Workspace.Strategy)
+	}
+	hold(due, "tracker.provider.repos", old.Repos, &next.Tracker.Repos)
+	if !isSubset(next.Tracker.Trusted, old.Trusted) {
+		hold(due, "tracker.provider.trusted_users", old.Trusted, &next.Tracker.Trusted)
+	}
+	hold(due, "repository.slug", running.Repository.Slug, &next.Repository.Slug)
+	hold(due, "repository.clone_url", running.Repository.CloneURL, &next.Repository.CloneURL)
 }
 
 // VariablesIn returns every name that follows a $ in a shell command.

@@ -54,9 +54,13 @@ func (v value) child(e entry) value {
 // refuse is for keys that Podium cannot act on, and without which it would do
 // more, or other, work than the file asks for.
 func (s *section) refuse(keys ...string) {
+	s.forbid("is not supported, and ignoring it would change what runs; remove it", keys...)
+}
+
+func (s *section) forbid(why string, keys ...string) {
 	for _, key := range keys {
 		if v := s.get(key); !v.node.isEmpty() {
-			v.fail("is not supported, and ignoring it would change what runs; remove it")
+			v.fail("%s", why)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"net/url"
-	"strings"
 	"time"
 
 	"podium/internal/model"
@@ -12,54 +11,37 @@ import (
 // type and default. A new key takes a field, a line here and a row in
 // docs/workflow.md, and a rule in restart.go if it widens what an agent can reach.
 func readSettings(root *section) *Workflow {
+	tracker, checks, review, delivery := root.get("tracker").section(), root.get("checks"), root.get("review"), root.get("delivery")
+	kind, lifecycle := readTrackerKind(tracker), Managed
+	if kind != Board && checks.node == nil && review.node == nil && delivery.node == nil {
+		lifecycle = AgentLed
+	}
 	w := &Workflow{
-		Lifecycle:   oneOf(root.get("lifecycle"), Managed, Managed, AgentLed),
-		Tracker:     readTracker(root.get("tracker").section()),
+		Lifecycle:   oneOf(root.get("lifecycle"), lifecycle, Managed, AgentLed),
 		Polling:     Polling{Interval: root.get("polling").section().get("interval_ms").milliseconds(30*time.Second, 1)},
-		Repository:  readRepository(root.get("repository").section()),
 		Hooks:       readHooks(root.get("hooks").section()),
-		Checks:      listOf(root.get("checks"), value.verbatim),
+		Checks:      listOf(checks, value.verbatim),
 		MaxFixLoops: root.get("max_fix_loops").count(3, 0),
 		Budget:      readBudget(root.get("budget").section()),
 		Sandbox:     readSandbox(root.get("sandbox").section()),
 		Notify:      listOf(root.get("notify"), readNotify),
-		Delivery:    readDelivery(root.get("delivery").section()),
 	}
+	w.Tracker = readTracker(tracker, kind, w.Lifecycle)
+	w.Repository = readRepository(root.get("repository").section(), &w.Tracker)
+	w.Delivery = readDelivery(delivery.section(), w.Tracker.Hosted() && w.Lifecycle == Managed)
 	codex := root.get("codex").section()
 	w.Codex = readCodex(codex)
-	w.Agent = readAgent(root.get("agent").section(), codex.get("command"))
-	w.Review = readReview(root.get("review").section(), w.Agent.Kind)
+	w.Agent = readAgent(root.get("agent").section(), codex.get("command"), w.Tracker.Hosted())
+	w.Review = readReview(review.section(), w.Agent.Kind)
 	w.Workspace = readWorkspace(root.get("workspace").section(), w.Lifecycle, w.Hooks)
 
 	root.refuse("hours", "routes", "max_concurrency", "project_url")
 	root.get("database").section().refuse("url")
 	root.ignore("server", "team", "profiles")
 	if w.Lifecycle == AgentLed && len(w.Checks) > 0 {
-		root.get("checks").warn("are run only with `lifecycle: managed`")
+		checks.warn("are run only with `lifecycle: managed`")
 	}
 	return w
-}
-
-func readTracker(s *section) Tracker {
-	if kind := s.get("kind"); kind.isSet() && fold(kind.text()) != "board" {
-		kind.fail("%q is not supported; the only tracker is board", shorten(kind.node.text))
-	}
-	s.refuse("provider", "active_states", "terminal_states")
-	// Other orchestrators choose or narrow the issues with these.
-	s.refuse("type", "project_slug", "repo", "assignee", "labels", "exclude_labels", "pickup_labels", "query_filter")
-	return Tracker{
-		RequiredLabels: listOf(s.get("required_labels"), func(v value) string { return strings.ToLower(v.text()) }),
-	}
-}
-
-func readRepository(s *section) Repository {
-	s.refuse("slug", "clone_url", "branch_template")
-	base := s.get("base_branch")
-	name := base.text()
-	if strings.HasPrefix(name, "-") || strings.ContainsAny(name, " \t\n~^:?*[\\") || strings.Contains(name, "..") {
-		base.mustBe("the name of a branch")
-	}
-	return Repository{BaseBranch: name}
 }
 
 func readWorkspace(s *section, lifecycle Lifecycle, hooks Hooks) Workspace {
@@ -93,7 +75,7 @@ func readHooks(s *section) Hooks {
 	}
 }
 
-func readAgent(s *section, codexCommand value) Agent {
+func readAgent(s *section, codexCommand value, hosted bool) Agent {
 	s.refuse("candidates", "type", "max_sessions", "max_total_tokens")
 	kind, command := chooseAgent(s.get("kind"), s.get("command"), codexCommand)
 	return Agent{
@@ -104,7 +86,7 @@ func readAgent(s *section, codexCommand value) Agent {
 		MaxMemory:            s.get("max_memory").size(Size{Fraction: 0.5}),
 		Env:                  listOf(s.get("env"), readVariableName),
 		MaxConcurrent:        s.get("max_concurrent_agents").count(10, 1),
-		MaxConcurrentByState: readStateLimits(s.get("max_concurrent_agents_by_state")),
+		MaxConcurrentByState: readStateLimits(s.get("max_concurrent_agents_by_state"), hosted),
 		MaxTurns:             s.get("max_turns").count(20, 1),
 		MaxAttempts:          s.get("max_attempts").count(3, 1),
 		MaxRuns:              s.get("max_runs").count(10, 1),
@@ -126,20 +108,22 @@ func readVariableName(v value) string {
 }
 
 // readStateLimits passes over bad entries, as the specification requires, but says so.
-func readStateLimits(v value) map[model.State]int {
-	limits := map[model.State]int{}
+func readStateLimits(v value, hosted bool) map[string]int {
+	limits := map[string]int{}
 	for name, entry := range v.pairs() {
-		state, err := model.ParseState(name)
-		if err != nil {
-			entry.warn("ignored: %v", err)
-			continue
+		if name = model.Fold(name); !hosted {
+			state, err := model.ParseState(name)
+			if name = string(state); err != nil {
+				entry.warn("ignored: %v", err)
+				continue
+			}
 		}
 		n, err := parseWhole(entry.text())
 		if err != nil || n < 1 {
 			entry.warn("ignored: it must be a whole number of at least 1")
 			continue
 		}
-		limits[state] = int(n)
+		limits[name] = int(n)
 	}
 	return limits
 }
@@ -170,8 +154,11 @@ func readReview(s *section, workingKind string) Review {
 	return review
 }
 
-func readDelivery(s *section) Delivery {
+func readDelivery(s *section, mustChoose bool) Delivery {
 	mode := s.get("mode")
+	if mustChoose && !mode.isSet() {
+		mode.fail("is needed with a hosted tracker: merge lands approved work on the base branch, and branch leaves it on its own")
+	}
 	if fold(mode.text()) == "pullrequest" {
 		mode.fail("pull_request is not supported; use merge or branch")
 	}

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"testing"
 	"time"
-
-	"podium/internal/model"
 )
 
 const everyKey = `---
@@ -83,14 +81,14 @@ func TestEveryKey(t *testing.T) {
 	const ms = time.Millisecond
 	wantEqual(t, &Workflow{
 		Lifecycle:  Managed,
-		Tracker:    Tracker{RequiredLabels: []string{"ready"}},
+		Tracker:    Tracker{Kind: Board, RequiredLabels: []string{"ready"}},
 		Polling:    Polling{Interval: time.Second},
 		Repository: Repository{BaseBranch: "1.10"},
 		Workspace:  Workspace{Root: "/home/me/ws", Strategy: Git, Setup: []string{"npm ci"}, Keep: []string{"node_modules"}, Copy: []string{"*.local"}},
 		Hooks:      Hooks{AfterCreate: "echo $UNSET\n\necho two", BeforeRun: "$UNSET", AfterRun: "one line", BeforeRemove: "true", Timeout: 2 * time.Second, OnHost: true},
 		Agent: Agent{
 			Kind: "claude", Command: "claude --key $UNSET", Model: "opus", Effort: "high", MaxMemory: Size{Bytes: 2 << 30}, Env: []string{"TOKEN"},
-			MaxConcurrent: 4, MaxConcurrentByState: map[model.State]int{model.InProgress: 2}, MaxTurns: 5, MaxAttempts: 6, MaxRuns: 7,
+			MaxConcurrent: 4, MaxConcurrentByState: map[string]int{"in_progress": 2}, MaxTurns: 5, MaxAttempts: 6, MaxRuns: 7,
 			RetryBaseDelay: 8 * ms, MaxRetryBackoff: 9 * ms, Timeout: 10 * ms,
 		},
 		Codex: Codex{
@@ -193,7 +191,21 @@ func TestInvalidSettings(t *testing.T) {
 		{"budgets: {}", "budgets", `did you mean "budget"?`},
 		{"checks:\n  - a\n  - echo a: b", "checks[1]", ":4: checks[1]: must be a single value"},
 		{"checks:\n  - a\n  -\n  - b", "checks[1]", "is empty"},
-		{"tracker: {kind: linear, project_slug: x}", "tracker.kind", `"linear" is not supported`},
+		{"tracker: {kind: linear, project_slug: x}", "tracker.project_slug", "belongs under tracker.provider"},
+		{"tracker: {provider: {repo: a/b}}", "tracker.provider", "set tracker.kind"},
+		{"tracker: {kind: github}", "tracker.provider.repo", "is needed"},
+		{"tracker: {kind: github, provider: {repo: a/../b}}", "tracker.provider.repo", "owner/name"},
+		{"tracker: {kind: github, provider: {repo: a/b, api_url: 'http://example.com'}}", "tracker.provider.api_url", "https://"},
+		{"tracker: {kind: github, provider: {repo: a/b}}\nchecks: x", "delivery.mode", "is needed"},
+		{"tracker: {kind: github, provider: {repos: [a/b, a/c]}}\nrepository: {slug: a/b}", "repository", "names one repository"},
+		{"tracker: {kind: github-project}", "tracker.provider.project_id", "is needed"},
+		{"tracker: {kind: github-project, provider: {project_id: x, priority: {source: labels, values: {a: 1}}}}", "tracker.provider.priority.values", "its own keys"},
+		{"tracker: {kind: linear}", "tracker.provider.project_slug", "is needed"},
+		{"tracker: {kind: linear, provider: {team: A}, active_states: 'Todo, Doing'}", "tracker.active_states", "must be a list"},
+		{"tracker: {kind: linear, provider: {team: A}, active_states: [done]}", "tracker.active_states", "terminal state too"},
+		{"tracker: {kind: linear, provider: {team: A}, moves: {reveiw: QA}}", "tracker.moves.reveiw", `did you mean "review"?`},
+		{"repository: {clone_url: 'https://me:" + secret + "@example.com/a.git'}", "repository.clone_url", "no login"},
+		{"repository: {branch_template: main}", "repository.branch_template", "{sanitized_issue_id}"},
 		{"hours: 22:00-06:00", "hours", "not supported"},
 		{"database: {url: postgres://" + secret + "}", "database.url", "not supported"},
 		{"delivery: {mode: pull_request}", "delivery.mode", "not supported"},

@@ -131,7 +131,7 @@ func (t *template) explain(code string, fault liquid.SourceError, hint string) e
 	message := strings.TrimPrefix(fault.Error(), fmt.Sprintf("Liquid error (line %d): ", line))
 	message = strings.TrimSuffix(message, " in "+string(t.file))
 	if message == "undefined variable" && hint == "" {
-		hint = "; the prompt has issue and attempt"
+		hint = "; the prompt has issue, attempt and execution_phase"
 	}
 	return t.file.errorf(code, line, "in %s: %s%s", shorten(strings.Join(t.markup[line], " ")), message, hint)
 }

@@ -161,6 +161,11 @@ func TestReloadHoldsBackWhatTakesARestart(t *testing.T) {
 		{"hooks: {before_run: a}", "hooks: {before_run: b}", ""},
 		{"hooks: {on_host: true}", "hooks: {on_host: true, before_run: a, after_run: a, before_remove: a}", "hooks.before_run hooks.after_run hooks.before_remove"},
 		{"", "notify: {command: a}", "notify"},
+		{"", "tracker: {kind: linear, provider: {team: A}}", "tracker lifecycle"},
+		{"tracker: {kind: linear, provider: {team: A}}", "tracker: {kind: linear, provider: {team: A, endpoint: 'https://example.com'}}", "tracker"},
+		{"tracker: {kind: linear, provider: {team: A}}", "tracker: {kind: linear, provider: {team: B}, active_states: Ready}", ""},
+		{"tracker: {kind: github, provider: {repo: a/b}}", "tracker: {kind: github, provider: {repo: a/b, trusted_users: '*'}}", "tracker.provider.trusted_users"},
+		{"", "repository: {clone_url: /elsewhere}", "repository.clone_url"},
 	} {
 		t.Run(c.before+" to "+c.after, func(t *testing.T) {
 			w := polled(t, front(c.before))

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -128,19 +127,7 @@ func (w *Workspace) fetchAgentHead(ctx context.Context) string {
 	}
 	refs, err := w.agentRefs(ctx)
 	head := refs["HEAD"]
-	if err != nil || head == "" || head == w.state.AgentHead {
-		return ""
-	}
-	pack, packer := io.Pipe()
-	defer pack.Close()
-	go func() {
-		wanted := strings.NewReader(head + "\n^" + w.state.Head + "\n")
-		_ = packer.CloseWithError(w.agentGit(w.Path).stream(ctx, wanted, packer, "pack-objects", "--revs", "--stdout", "-q"))
-	}()
-	if w.manager.repo.stream(ctx, pack, io.Discard, "unpack-objects", "--strict", "-q") != nil {
-		return ""
-	}
-	if commit, _ := w.manager.repo.Resolve(head + "^{commit}"); commit != head {
+	if err != nil || head == "" || head == w.state.AgentHead || w.copyCommits(ctx, w.manager.repo, head, w.state.Head) != nil {
 		return ""
 	}
 	return head

@@ -84,12 +84,13 @@ func (r *Repo) SetAside(commit string) error {
 // refName replaces the only character of a key that can make a ref invalid.
 func refName(key string) string { return strings.ReplaceAll(key, ".", "%2E") }
 
-// FreeBranch returns the branch for an issue key, or a numbered one if that is somebody else's.
-func (r *Repo) FreeBranch(key string) (string, error) {
-	stem := BranchPrefix + key
-	if taken, err := r.Tip(strings.TrimSuffix(BranchPrefix, "/")); err != nil || taken != "" {
-		// Git cannot hold both a branch "podium" and branches beneath it.
-		stem = "podium-" + key
+// FreeBranch returns a name, or a numbered one if a branch that is somebody else's has that.
+func (r *Repo) FreeBranch(stem string) (string, error) {
+	if folder, rest, nested := strings.Cut(stem, "/"); nested {
+		if taken, err := r.Tip(folder); err != nil || taken != "" {
+			// Git cannot hold both a branch "podium" and branches beneath it.
+			stem = folder + "-" + rest
+		}
 	}
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem, n) {
 		if tip, err := r.Tip(name); err != nil || tip == "" {
@@ -185,9 +186,9 @@ func (r *Repo) Lacks(commit string) bool {
 	return commit != "" && err == nil && found == ""
 }
 
-// Tips maps the branches of issues to their commits.
+// Tips maps the branches to their commits.
 func (r *Repo) Tips(ctx context.Context) (map[string]string, error) {
-	out, err := r.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", heads+BranchPrefix, heads+"podium-*")
+	out, err := r.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", heads)
 	tips := map[string]string{}
 	for line := range strings.SplitSeq(out, "\n") {
 		commit, branch, _ := strings.Cut(line, " "+heads)

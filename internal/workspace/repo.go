@@ -100,7 +100,7 @@ func hostGit(host *proc.Host, dir string) git {
 	return git{group: host.Own(), dir: dir, env: append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_PROGRESS_DELAY=100000")}
 }
 
-// Repo is the project's own repository. Git runs in it on the host, and never on an agent's files.
+// Repo is the project's own repository, or a mirror. Git runs in it on the host, and never on an agent's files.
 type Repo struct {
 	git
 	// Top is the folder of the checkout that the project is in.
@@ -114,11 +114,17 @@ type Repo struct {
 	name, email  string
 
 	resolver, updater batch
+
+	// Remote is the address that a mirror copies. fetching guards the fields after it.
+	Remote        string
+	fetching      chan struct{}
+	fetchedAt     time.Time
+	defaultBranch string
 }
 
 // OpenRepo opens the repository that holds dir, for the project with the given id.
 func OpenRepo(ctx context.Context, host *proc.Host, dir, projectID string) (*Repo, error) {
-	r := &Repo{git: hostGit(host, dir), namespace: namespaceOf(projectID), config: map[string]string{}}
+	r := &Repo{git: hostGit(host, dir)}
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, model.Errorf(model.CodeRepository, "git is not on PATH; install git 2.38 or later")
 	}
@@ -132,8 +138,14 @@ func OpenRepo(ctx context.Context, host *proc.Host, dir, projectID string) (*Rep
 	}
 	r.Top, r.common, r.objectFormat = lines[0], lines[1], lines[2]
 	r.dir = r.Top
-	if out, err = r.run(ctx, "config", "--list", "-z"); err != nil {
-		return nil, err
+	return r, r.load(ctx, projectID)
+}
+
+func (r *Repo) load(ctx context.Context, projectID string) error {
+	r.namespace, r.config = namespaceOf(projectID), map[string]string{}
+	out, err := r.run(ctx, "config", "--list", "-z")
+	if err != nil {
+		return err
 	}
 	for _, entry := range splitNUL(out) {
 		key, value, hasValue := strings.Cut(entry, "\n")
@@ -147,7 +159,7 @@ func OpenRepo(ctx context.Context, host *proc.Host, dir, projectID string) (*Rep
 	r.env = append(r.env, "GIT_AUTHOR_NAME="+r.name, "GIT_AUTHOR_EMAIL="+r.email, "GIT_COMMITTER_NAME="+r.name, "GIT_COMMITTER_EMAIL="+r.email)
 	r.resolver = batch{git: r.git, args: []string{"cat-file", "--batch-check=%(objectname)"}}
 	r.updater = batch{git: r.git, args: []string{"update-ref", "-m", "podium", "--stdin"}}
-	return r, nil
+	return nil
 }
 
 func namespaceOf(projectID string) string { return "refs/podium/" + projectID + "/" }

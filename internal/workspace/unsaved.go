@@ -91,7 +91,8 @@ func (w *Workspace) unsavedInDirectory(ctx context.Context) string {
 		if out, err := g.run(ctx, "status", "--porcelain", "--untracked-files=normal"); err != nil || out != "" {
 			return "uncommitted changes"
 		}
-		if out, err := g.run(ctx, "rev-list", "-1", "--all", "--not", "--remotes", "--tags"); err != nil || out != "" {
+		unpushed := append([]string{"rev-list", "-1", "--ignore-missing", "--all", "--not", "--remotes", "--tags"}, strings.Fields(w.state.Pushed)...)
+		if out, err := g.run(ctx, unpushed...); err != nil || out != "" {
 			return "commits that were never pushed"
 		}
 	}

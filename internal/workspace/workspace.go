@@ -48,6 +48,8 @@ type state struct {
 	// unless it changes them in turn.
 	Provided  []string          `json:"provided,omitempty"`
 	Furnished map[string]string `json:"furnished,omitempty"`
+	// Pushed is the last commit of a directory workspace that Podium pushed.
+	Pushed string `json:"pushed,omitempty"`
 	// Lent says that all work is saved and something else, such as a check, has the files.
 	Lent bool `json:"lent,omitempty"`
 	// Furnishing says that all work is saved and set-up has the files.

@@ -77,6 +77,7 @@ CREATE TABLE issues (
     inbox_read BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL,
+    ticket     TEXT   NOT NULL,
     revision   BIGINT NOT NULL
 );
 CREATE INDEX issues_open ON issues (id) WHERE state NOT IN ('done', 'cancelled') OR live_run <> 0;
@@ -94,6 +95,12 @@ CREATE TABLE issue_texts (
 CREATE TABLE imports (
     source_key TEXT   PRIMARY KEY,
     issue      BIGINT NOT NULL REFERENCES issues (id)
+);
+
+-- Which issue mirrors each ticket of a hosted tracker.
+CREATE TABLE tickets (
+    id    TEXT   PRIMARY KEY,
+    issue BIGINT NOT NULL UNIQUE REFERENCES issues (id)
 );
 
 CREATE TABLE comments (

@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"time"
+
+	"podium/internal/model"
+	"podium/internal/workflow"
+)
+
+// Follow gives an issue its ticket as that was just read, and moves the issue if
+// somebody has moved the ticket. Podium's own moves of the ticket change nothing.
+func Follow(issue *model.Issue, now model.Ticket, wf *workflow.Workflow) {
+	was := *issue.Ticket
+	issue.Ticket = &now
+	changed := model.Fold(now.State) != model.Fold(was.State)
+	ours := was.Sent != "" && model.Fold(now.State) == model.Fold(was.Sent)
+	if ours {
+		now.Sent = ""
+	}
+	moved := changed && !ours
+	// The workflow may have changed what the state means.
+	reclassed := !changed && now.Phase != was.Phase
+	switch {
+	case now.Phase.Terminal():
+		if (moved || reclassed) && issue.State != model.Done {
+			settleIn(issue, model.State(now.Phase), "its ticket is in "+now.State)
+		}
+	case now.Wanted():
+		resting := issue.State == model.Backlog || issue.State == model.Cancelled && was.Phase == model.PhaseGone
+		underWay := issue.State == model.Todo || issue.LiveRun != 0 && issue.State == model.InProgress
+		if moved && !underWay || resting && !ours && !was.Wanted() {
+			Renew(issue)
+		}
+	case now.Phase == model.PhaseGone && !issue.Worked() && !issue.State.Closed():
+		settleIn(issue, model.Cancelled, now.Refusal())
+	case issue.State.Active() && now.Refusal() != "":
+		settleIn(issue, model.Backlog, now.Refusal())
+	case issue.State.Active() && (moved || reclassed || wf.Lifecycle == workflow.AgentLed):
+		settleIn(issue, model.Backlog, "its ticket is in "+now.State)
+	case issue.State == model.Backlog, moved && issue.State.Closed() && was.Phase.Terminal():
+		settleIn(issue, model.Backlog, whyUnwanted(&now))
+	}
+}
+
+func whyUnwanted(ticket *model.Ticket) string {
+	if refusal := ticket.Refusal(); refusal != "" {
+		return refusal
+	}
+	return "its ticket is in " + ticket.State
+}
+
+func settleIn(issue *model.Issue, state model.State, detail string) {
+	issue.State, issue.Reason, issue.Detail, issue.RetryAt = state, "", detail, time.Time{}
+	issue.Work.Approved = ""
+}
+
+// Admit sets the state of the issue that a new ticket becomes.
+func Admit(issue *model.Issue) {
+	if issue.State = model.Todo; !issue.Ticket.Wanted() {
+		settleIn(issue, model.Backlog, whyUnwanted(issue.Ticket))
+	}
+}
+
+// Reconcile closes the issue of a ticket that is still active, though its work was finished elsewhere.
+func Reconcile(issue *model.Issue, now model.Ticket, why string) {
+	if issue.Ticket = &now; !issue.State.Closed() {
+		settleIn(issue, model.Done, why)
+	}
+}
+
+// ticketObstacle finds what, in the tracker, keeps an issue from starting.
+func (p *planner) ticketObstacle(issue *model.Issue) (Wait, bool) {
+	ticket, sync := issue.Ticket, &p.Snapshot.Controls.Sync
+	switch {
+	case ticket == nil:
+	case ticket.Tracker != p.Workflow.Tracker.Kind:
+		return Wait{Kind: ForTicket, Name: "it came from " + ticket.Tracker + ", and tracker.kind is now " + p.Workflow.Tracker.Kind}, true
+	case len(ticket.Awaits) > 0:
+		return Wait{Kind: ForTicket, Name: "blocked by " + ticket.Awaits[0].Identifier + " (" + ticket.Awaits[0].State + ")"}, true
+	case sync.Unread:
+		return Wait{Kind: ForTracker, Name: "waits for the first read of the tracker"}, true
+	case sync.Failure != nil:
+		return Wait{Kind: ForTracker, Name: "waits until the tracker can be read: " + sync.Failure.Message}, true
+	}
+	return Wait{}, false
+}

@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"podium/internal/workflow"
+	"podium/internal/workspace"
+)
+
+// shared is what the runners of all a project's repositories have in common.
+type shared struct {
+	ports    sync.Map
+	verdicts verdicts
+
+	mu      sync.Mutex
+	remotes map[string]*Runner
+}
+
+// New completes the runner of the project's own repository, or of none.
+func New(r Runner) *Runner {
+	r.Workspaces, r.shared = workspace.NewManager(r.Project.Host, r.Repo, r.Project.ID()), &shared{}
+	r.remotes = map[string]*Runner{"": &r}
+	return &r
+}
+
+// In returns the runner of a remote repository's mirror, or for "" of the project's own.
+func (r *Runner) In(ctx context.Context, remote string) (*Runner, error) {
+	r.shared.mu.Lock()
+	defer r.shared.mu.Unlock()
+	if r.remotes[remote] == nil {
+		repo, err := r.Project.RepoAt(ctx, remote)
+		if err != nil {
+			return nil, err
+		}
+		in := *r.remotes[""]
+		in.Repo, in.Site = repo, in.Site.Borrowing(repo.Objects())
+		// A pool of its own: a spare holds one repository's files.
+		in.Workspaces = workspace.NewManager(r.Project.Host, repo, r.Project.ID()+"-"+workspace.MirrorName(remote))
+		r.remotes[remote] = &in
+	}
+	return r.remotes[remote], nil
+}
+
+// remoteOf is the repository that a job's git workspace borrows from, or "" for the project's own.
+func remoteOf(job *Job) string {
+	work := &job.Issue.Work
+	if work.Remote != "" || work.Head != "" || work.Workspace != "" || job.Workflow.Workspace.Strategy != workflow.Git {
+		return work.Remote
+	}
+	return job.Workflow.RemoteOf(job.Issue)
+}
+
+// freshen fetches the runner's repository if that is a mirror, and returns the base branch.
+func (r *Runner) freshen(ctx context.Context, wf *workflow.Workflow, onto string) (string, error) {
+	if r.Repo == nil || r.Repo.Remote == "" {
+		return onto, nil
+	}
+	return r.Repo.Freshen(ctx, r.Project.GitLogin(ctx, wf), cmp.Or(onto, wf.Repository.BaseBranch))
+}
