@@ -1,6 +1,7 @@
 export CGO_ENABLED := 0
 
 AGENTS := test/agents/node_modules/.package-lock.json
+CONTRACTS := test/contracts/node_modules/.package-lock.json
 
 .PHONY: build test race lint chaos bench
 
@@ -8,10 +9,10 @@ build:
 	go build -trimpath -o bin/podium ./cmd/podium
 
 # The end-to-end tests build the binary themselves, which Go's test cache cannot see.
-test: $(AGENTS)
+test: $(AGENTS) $(CONTRACTS)
 	go test -count=1 ./...
 
-race: $(AGENTS)
+race: $(AGENTS) $(CONTRACTS)
 	CGO_ENABLED=1 go test -race -count=1 ./...
 
 lint: bin/golangci-lint
@@ -30,6 +31,11 @@ bench: build
 $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }
 	cd test/agents && npm ci --no-audit --no-fund
+	@touch $@
+
+$(CONTRACTS): test/contracts/package.json test/contracts/package-lock.json
+	@command -v npm >/dev/null || { echo "The tests check against GitHub's schemas, which are installed with npm." >&2; exit 1; }
+	cd test/contracts && npm ci --no-audit --no-fund
 	@touch $@
 
 bin/golangci-lint: tools/go.mod tools/go.sum
