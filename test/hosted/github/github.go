@@ -21,18 +21,20 @@ type Server struct {
 }
 
 // The site's types, so that a test needs one import.
+//
+//nolint:revive // package site documents each
 type (
-	Repo        = site.Repo        // Repo is a repository.
-	RepoSpec    = site.RepoSpec    // RepoSpec describes a new one.
-	Role        = site.Role        // Role is a person's permission.
-	Issue       = site.Issue       // Issue is an issue or a pull request.
-	IssueSpec   = site.IssueSpec   // IssueSpec describes a new one.
-	IssueView   = site.IssueView   // IssueView is one read back.
-	Comment     = site.Comment     // Comment is a comment on an issue.
-	CommentView = site.CommentView // CommentView is one read back.
-	Project     = site.Project     // Project is a Projects v2 board.
-	ProjectSpec = site.ProjectSpec // ProjectSpec describes a new one.
-	Item        = site.Item        // Item is a row of one.
+	Repo        = site.Repo
+	RepoSpec    = site.RepoSpec
+	Role        = site.Role
+	Issue       = site.Issue
+	IssueSpec   = site.IssueSpec
+	IssueView   = site.IssueView
+	Comment     = site.Comment
+	CommentView = site.CommentView
+	Project     = site.Project
+	ProjectSpec = site.ProjectSpec
+	Item        = site.Item
 )
 
 // Roles, and reasons for closing an issue.
