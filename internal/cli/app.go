@@ -21,6 +21,7 @@ import (
 	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/secret"
+	"podium/internal/words"
 )
 
 // The exit codes, beside 0.
@@ -76,7 +77,7 @@ func Main(args []string) int {
 			Error model.Error `json:"error"`
 		}{failure})
 	} else {
-		a.err.Printf("%s %s\n", bad("Error:"), failure.Message)
+		a.err.Printf("%s %s\n", words.Bad("Error:"), failure.Message)
 	}
 	return exitError
 }
@@ -118,9 +119,9 @@ func (a *app) rootCommand() *cobra.Command {
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.channelCommand()}},
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.channelCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
-			a.statusCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
+			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},
 		{groupMorning, "Review:", []*cobra.Command{
 			a.reportCommand(), a.reviewCommand(), a.diffCommand(), a.approveCommand(), a.reworkCommand(), a.rejectCommand(), a.draftCommand(), a.attemptCommand(),

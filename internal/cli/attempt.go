@@ -16,6 +16,7 @@ import (
 	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/review"
+	"podium/internal/words"
 )
 
 func (a *app) attemptCommand() *cobra.Command {
@@ -30,7 +31,7 @@ func (a *app) attemptCommand() *cobra.Command {
 			for _, at := range attempts {
 				rows = append(rows, []string{
 					strconv.FormatInt(at.ID, 10), at.Identifier, cmp.Or(at.Agent, string(at.Kind)), at.StartedAt.Local().Format(time.DateTime),
-					elapsed(at.StartedAt, cmp.Or(at.EndedAt, time.Now())), string(at.Outcome), spent(at.Spend), fit(model.FirstLine(at.Detail), 80),
+					words.Elapsed(at.StartedAt, cmp.Or(at.EndedAt, time.Now())), string(at.Outcome), words.Spent(at.Spend), words.Fit(model.FirstLine(at.Detail), 80),
 				})
 			}
 			a.out.Table(rows)
@@ -64,12 +65,12 @@ func (a *app) attemptCommand() *cobra.Command {
 }
 
 func (a *app) printAttempt(d *review.AttemptDetail) {
-	a.out.Printf("Attempt %d of %s: %s\n", d.ID, bold(d.Identifier), d.Outcome)
+	a.out.Printf("Attempt %d of %s: %s\n", d.ID, words.Bold(d.Identifier), d.Outcome)
 	a.out.Printf("%s from %s for %s; %s\n", cmp.Or(d.Agent, string(d.Kind)), d.StartedAt.Local().Format(time.DateTime),
-		elapsed(d.StartedAt, cmp.Or(d.EndedAt, time.Now())), spent(d.Spend))
+		words.Elapsed(d.StartedAt, cmp.Or(d.EndedAt, time.Now())), words.Spent(d.Spend))
 	for _, part := range [][2]string{{"Detail", d.Detail}, {"Result", d.Result}} {
 		if part[1] != "" {
-			a.out.Printf("\n%s\n%s\n", bold(part[0]), indent(part[1], "  "))
+			a.out.Printf("\n%s\n%s\n", words.Bold(part[0]), indent(part[1], "  "))
 		}
 	}
 	var rows [][]string

@@ -13,6 +13,7 @@ import (
 	"podium/internal/board"
 	"podium/internal/model"
 	"podium/internal/project"
+	"podium/internal/words"
 )
 
 func (a *app) boardCommand() *cobra.Command {
@@ -238,7 +239,11 @@ func (a *app) printCard(card *board.Card) {
 		priority = strconv.Itoa(*card.Priority)
 	}
 	if card.Attempts > 0 {
-		used = model.Count(card.Attempts, "attempt") + ", " + spent(card.Spend)
+		used = model.Count(card.Attempts, "attempt") + ", " + words.Spent(card.Spend)
+	}
+	var ticket string
+	if card.Ticket != nil {
+		ticket = strings.TrimSpace(card.Ticket.URL + " (" + card.Ticket.State + ")")
 	}
 	// Scripts rely on these lines being there, in this order, even when empty.
 	for _, field := range [][2]string{
@@ -251,8 +256,8 @@ func (a *app) printCard(card *board.Card) {
 	}
 	for _, field := range [][2]string{
 		{"Type", strings.TrimPrefix(string(card.Type), string(model.Code))}, {"Priority", priority}, {"FollowUpOf", orEmpty(card.FollowUpOf)},
-		{"Reason", string(orEmpty(card.Reason))}, {"Detail", fit(card.Detail, 300)}, {"Branch", orEmpty(card.Branch)},
-		{"Checks", string(orEmpty(card.Checks))}, {"Used", used},
+		{"Reason", string(orEmpty(card.Reason))}, {"Detail", words.Fit(card.Detail, 300)}, {"Branch", orEmpty(card.Branch)},
+		{"Checks", string(orEmpty(card.Checks))}, {"Used", used}, {"Ticket", ticket},
 	} {
 		if field[1] != "" {
 			a.out.Printf("%s: %s\n", field[0], field[1])

@@ -3,15 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"podium/internal/control"
 	"podium/internal/model"
 	"podium/internal/plan"
 	"podium/internal/project"
+	"podium/internal/words"
 )
 
 func (a *app) budgetCommand() *cobra.Command {
@@ -55,13 +54,13 @@ func (a *app) printBudget(p *project.Project) error {
 	return a.result(budget, func() {
 		perIssue := model.Count(budget.MaxRuns, "run")
 		if budget.IssueTokensLimit != nil {
-			perIssue += ", " + tokens(budget.IssueTokensLimit)
+			perIssue += ", " + words.Tokens(budget.IssueTokensLimit)
 		}
 		if budget.IssueUSDLimit != nil {
-			perIssue += ", " + dollars(*budget.IssueUSDLimit)
+			perIssue += ", " + words.Dollars(*budget.IssueUSDLimit)
 		}
 		rows := [][]string{
-			{"Last 24 hours", describeDay(budget, o.Now)},
+			{"Last 24 hours", words.Day(budget, o.Now)},
 			{"Each issue", "at most " + perIssue},
 			{"Each run", "at most " + o.Workflow.Agent.Timeout.String()},
 			{"Subscription", fmt.Sprintf("%.0f%% of its window is left for you", 100*budget.QuotaReserve)},
@@ -72,34 +71,13 @@ func (a *app) printBudget(p *project.Project) error {
 		a.out.Table(rows)
 		rows = nil
 		for _, issue := range budget.Issues {
-			if row := []string{"", issue.Identifier, model.Count(issue.Runs, "run"), tokens(issue.Tokens), ""}; len(rows) < listed || a.verbose {
+			if row := []string{"", issue.Identifier, model.Count(issue.Runs, "run"), words.Tokens(issue.Tokens), ""}; len(rows) < listed || a.verbose {
 				if issue.USD != nil {
-					row[4] = dollars(*issue.USD)
+					row[4] = words.Dollars(*issue.USD)
 				}
 				rows = append(rows, row)
 			}
 		}
 		a.section("Open issues, since each was last given an allowance", rows, len(budget.Issues))
 	})
-}
-
-func describeDay(budget control.Budget, now time.Time) string {
-	if budget.DayTokens == nil {
-		return "unknown: the agent reports no tokens, so only runs and time bound it"
-	}
-	text := humanize.Comma(*budget.DayTokens)
-	if budget.DayTokensLimit != nil {
-		text += " of " + humanize.Comma(*budget.DayTokensLimit)
-	}
-	text += " tokens"
-	if budget.DayUSD != nil {
-		text += "; " + dollars(*budget.DayUSD)
-	}
-	if budget.DayUSDLimit != nil {
-		text += " of " + dollars(*budget.DayUSDLimit)
-	}
-	if !budget.RoomAt.IsZero() {
-		text += "; spent, so dispatch waits until " + plan.Clock(budget.RoomAt, now)
-	}
-	return text
 }

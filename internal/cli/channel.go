@@ -16,6 +16,7 @@ import (
 	"podium/internal/project"
 	"podium/internal/tools"
 	"podium/internal/tools/person"
+	"podium/internal/words"
 )
 
 // channelApp is what the channel commands share.
@@ -191,7 +192,7 @@ func (c *channelApp) list() *cobra.Command {
 				}
 				rows = append(rows, []string{
 					s.Name, strconv.Itoa(s.WorkersAlive) + "/" + strconv.Itoa(s.WorkersTotal), strconv.FormatInt(s.TotalEvents, 10),
-					s.LastAt.Local().Format(time.DateTime), string(s.LastEventKind), string(s.Type), fit(cmp.Or(s.Task, s.Description, "-"), 60),
+					s.LastAt.Local().Format(time.DateTime), string(s.LastEventKind), string(s.Type), words.Fit(cmp.Or(s.Task, s.Description, "-"), 60),
 				})
 			}
 			if options.AllProjects {
@@ -204,7 +205,7 @@ func (c *channelApp) list() *cobra.Command {
 				rows = [][]string{{"(no channels match)"}}
 			}
 			if c.out.Table(rows); hidden > 0 {
-				c.out.Printf("\n%s\n", dim("("+model.Count(hidden, "ephemeral channel")+" hidden; --all shows them)"))
+				c.out.Printf("\n%s\n", words.Dim("("+model.Count(hidden, "ephemeral channel")+" hidden; --all shows them)"))
 			}
 		})
 	})

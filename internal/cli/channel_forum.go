@@ -8,6 +8,7 @@ import (
 
 	"podium/internal/channel"
 	"podium/internal/model"
+	"podium/internal/words"
 )
 
 func (c *channelApp) post() *cobra.Command {
@@ -84,7 +85,7 @@ func (c *channelApp) printThreads(ch *channel.Channel, status string, raw bool) 
 		if len(thread.Assignees) > 0 {
 			line += " assignees=" + strings.Join(thread.Assignees, ",")
 		}
-		c.out.Printf("%s\n", oneLine(line))
+		c.out.Printf("%s\n", words.OneLine(line))
 	}
 	return nil
 }
@@ -101,7 +102,7 @@ func (c *channelApp) thread() *cobra.Command {
 			return err
 		}
 		if !raw && !c.json {
-			c.out.Printf("%s\n", bold(oneLine(headingOf(thread))))
+			c.out.Printf("%s\n", words.Bold(words.OneLine(headingOf(thread))))
 			for _, field := range [][2]string{
 				{"description", thread.Description}, {"labels", strings.Join(thread.Labels, ",")}, {"assignees", strings.Join(thread.Assignees, ",")}, {"summary", thread.Summary},
 			} {
@@ -146,7 +147,7 @@ func (c *channelApp) context() *cobra.Command {
 			c.out.Printf("(no context)\n")
 		}
 		for _, entry := range current {
-			c.out.Printf("%-4s %s%s\n", entry.Type, oneLine(entry.Path), fit(entry.Text, 200))
+			c.out.Printf("%-4s %s%s\n", entry.Type, words.OneLine(entry.Path), words.Fit(entry.Text, 200))
 		}
 		return nil
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"podium/internal/channel"
 	"podium/internal/model"
+	"podium/internal/words"
 )
 
 func (c *channelApp) send(interrupt bool) *cobra.Command {
@@ -115,43 +115,14 @@ func (c *channelApp) printEvents(events []*model.Event, raw bool) error {
 		if len(event.To) > 0 {
 			who += " -> " + strings.Join(event.To, ",")
 		}
-		c.out.Printf("%s %s %s", dim(fmt.Sprintf("#%d %s", event.Seq, event.At.Local().Format(time.TimeOnly))), bold("["+oneLine(string(event.Kind))+"]"), oneLine(who))
-		if gist := gistOf(event); gist.text != "" {
-			gist.text = strings.TrimLeft(indent(gist.text, "    "), " ")
+		c.out.Printf("%s %s %s", words.Dim(fmt.Sprintf("#%d %s", event.Seq, event.At.Local().Format(time.TimeOnly))), words.Bold("["+words.OneLine(string(event.Kind))+"]"), words.OneLine(who))
+		if gist := words.Gist(event); gist.Text != "" {
+			gist.Text = strings.TrimLeft(indent(gist.Text, "    "), " ")
 			c.out.Printf(": %s", gist)
 		}
 		c.out.Printf("\n")
 	}
 	return c.out.Flush()
-}
-
-// gistOf is what an event says, beside its kind and author.
-func gistOf(e *model.Event) styled {
-	var parts []string
-	if e.Detail != nil {
-		return describeProgress(e.By, e.Detail)
-	}
-	if e.Topic != nil {
-		parts = append(parts, string(e.Type), e.Action, e.Thread, e.NewThread, e.Title, e.Status, e.Summary, e.Description)
-		parts = append(parts, strings.Join(e.Labels, ","), strings.Join(e.Assignees, ","))
-		for _, entry := range e.Context {
-			parts = append(parts, entry.Path, fit(entry.Text, 60))
-		}
-	}
-	if e.Kind == model.EventKilled {
-		parts = append(parts, e.Worker)
-	}
-	if e.Life != nil {
-		parts = append(parts, e.As, e.Provider, e.TargetWorker)
-	}
-	if parts = append(parts, e.Reason, e.Outcome); e.Kind != model.EventTurnStarted {
-		parts = append(parts, e.Body())
-	}
-	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
-	if e.Kind == model.EventError {
-		return bad(text)
-	}
-	return styled{text: text}
 }
 
 // errTimedOut ends a wait with exit code 124.

@@ -13,6 +13,7 @@ import (
 	"podium/internal/channel"
 	"podium/internal/project"
 	"podium/internal/runner"
+	"podium/internal/words"
 )
 
 // addWorkerFlags adds the flags that spawn and run share.
@@ -28,7 +29,7 @@ func addWorkerFlags(cmd *cobra.Command, s *channel.Spawn) {
 	flags.StringVar(&s.Timeout, "timeout", "", "kill it after a `duration`")
 }
 
-func (c *channelApp) warn(warning string) { c.err.Printf("%s\n", warn(warning)) }
+func (c *channelApp) warn(warning string) { c.err.Printf("%s\n", words.Warn(warning)) }
 
 func (c *channelApp) spawn() *cobra.Command {
 	var request channel.Spawn

@@ -9,6 +9,7 @@ import (
 	"podium/internal/exchange"
 	"podium/internal/model"
 	"podium/internal/project"
+	"podium/internal/words"
 )
 
 func (a *app) boardImport() *cobra.Command {
@@ -56,9 +57,9 @@ func (a *app) printImport(report *exchange.Report) {
 		}
 		from := issue.Row
 		if issue.Key != nil {
-			from = fit(*issue.Key, 30)
+			from = words.Fit(*issue.Key, 30)
 		}
-		rows = append(rows, []string{from, issue.Identifier, string(issue.Action), string(issue.State), fit(issue.Title, 60), strings.Join(links, "; ")})
+		rows = append(rows, []string{from, issue.Identifier, string(issue.Action), string(issue.State), words.Fit(issue.Title, 60), strings.Join(links, "; ")})
 	}
 	if len(rows) > 1 {
 		a.out.Table(rows)
@@ -66,7 +67,7 @@ func (a *app) printImport(report *exchange.Report) {
 	}
 	for _, issue := range report.Issues {
 		if issue.Detail != "" {
-			a.out.Printf("%s (%s) is held in the %s: %s\n", issue.Identifier, issue.Row, warn("backlog"), issue.Detail)
+			a.out.Printf("%s (%s) is held in the %s: %s\n", issue.Identifier, issue.Row, words.Warn("backlog"), issue.Detail)
 		}
 		for _, note := range issue.Notes {
 			a.out.Printf("%s (%s): %s\n", issue.Identifier, issue.Row, note)
@@ -79,7 +80,7 @@ func (a *app) printImport(report *exchange.Report) {
 	a.out.Printf(summary, model.Count(report.Created, "issue"), report.Closed, report.Unchanged)
 	_ = a.out.Flush() // The notes go below it; Main reports a failure.
 	for _, note := range report.Notes {
-		a.err.Printf("%s %s\n", warn("Note:"), oneLine(note))
+		a.err.Printf("%s %s\n", words.Warn("Note:"), words.OneLine(note))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/secret"
+	"podium/internal/words"
 )
 
 // openLog returns the scheduler's log: for a person on standard error, or JSON
@@ -80,25 +81,25 @@ func (h *progressHandler) WithAttrs([]slog.Attr) slog.Handler               { re
 func (h *progressHandler) WithGroup(string) slog.Handler                    { return h }
 
 func (h *progressHandler) Handle(_ context.Context, record slog.Record) error {
-	message, issue := styled{text: record.Message}, ""
+	message, issue := words.Text{Text: record.Message}, ""
 	record.Attrs(func(attr slog.Attr) bool {
 		switch attr.Key {
 		case "": // model.Issue.Attr, whose last is the identifier
 			issue = attr.Value.Group()[1].Value.String() + " "
 		case "state":
-			message.code = stateStyle(model.State(attr.Value.String()))("").code
+			message.Tone = words.InState(model.State(attr.Value.String()), "").Tone
 		case "error", "target":
-			message.text += ": " + attr.Value.String()
+			message.Text += ": " + attr.Value.String()
 		}
 		return true
 	})
 	if record.Level >= slog.LevelError {
-		message = bad(message.text)
+		message = words.Bad(message.Text)
 	} else if record.Level >= slog.LevelWarn {
-		message = warn(message.text)
+		message = words.Warn(message.Text)
 	}
-	message.text = h.printer.app.redactor.Redact(message.text)
-	_, err := io.WriteString(h.to, h.printer.Sprintf("%s %s%s\n", dim(record.Time.Format(time.TimeOnly)), bold(issue), message))
+	message.Text = h.printer.app.redactor.Redact(message.Text)
+	_, err := io.WriteString(h.to, h.printer.Sprintf("%s %s%s\n", words.Dim(record.Time.Format(time.TimeOnly)), words.Bold(issue), message))
 	return err
 }
 

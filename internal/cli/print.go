@@ -7,14 +7,11 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
 
-	"podium/internal/board"
 	"podium/internal/model"
+	"podium/internal/words"
 )
 
 // printer writes for a person. Every value that it formats is made safe for a
@@ -44,14 +41,7 @@ func (p *printer) size() (columns, rows int) {
 	return 200, math.MaxInt32
 }
 
-// styled is text with an SGR code.
-type styled struct{ code, text string }
-
-func bold(text string) styled { return styled{"1", text} }
-func dim(text string) styled  { return styled{"2", text} }
-func bad(text string) styled  { return styled{"31", text} }
-func good(text string) styled { return styled{"32", text} }
-func warn(text string) styled { return styled{"33", text} }
+var toneCodes = map[words.Tone]string{words.Strong: "1", words.Quiet: "2", words.Failure: "31", words.Success: "32", words.Warning: "33"}
 
 func (p *printer) Sprintf(format string, args ...any) string {
 	safe := make([]any, len(args))
@@ -59,9 +49,9 @@ func (p *printer) Sprintf(format string, args ...any) string {
 		switch value := arg.(type) {
 		case int, int64, float64:
 			safe[i] = value
-		case styled:
-			if safe[i] = model.Printable(value.text); value.code != "" && p.colours() {
-				safe[i] = "\x1b[" + value.code + "m" + model.Printable(value.text) + "\x1b[0m"
+		case words.Text:
+			if safe[i] = model.Printable(value.Text); value.Tone != "" && p.colours() {
+				safe[i] = "\x1b[" + toneCodes[value.Tone] + "m" + model.Printable(value.Text) + "\x1b[0m"
 			}
 		default:
 			safe[i] = model.Printable(fmt.Sprint(value))
@@ -92,11 +82,11 @@ func (p *printer) Table(rows [][]string) {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
-			row[i] = oneLine(row[i])
+			row[i] = words.OneLine(row[i])
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], cells(row[i]))
+			widths[i] = max(widths[i], words.Cells(row[i]))
 		}
 	}
 	var line []byte
@@ -104,7 +94,7 @@ func (p *printer) Table(rows [][]string) {
 		line = line[:0]
 		for i, cell := range row {
 			line = append(line, cell...)
-			for range widths[i] - cells(cell) + 2 {
+			for range widths[i] - words.Cells(cell) + 2 {
 				line = append(line, ' ')
 			}
 		}
@@ -112,69 +102,8 @@ func (p *printer) Table(rows [][]string) {
 	}
 }
 
-func oneLine(text string) string {
-	if text = model.Printable(text); strings.ContainsAny(text, "\n\t") {
-		return strings.Join(strings.Fields(text), " ")
-	}
-	return text
-}
-
-func cellsOf(r rune) int {
-	if r >= 0x1100 {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			return 2
-		}
-	}
-	return 1
-}
-
-// cells is how wide text is on a terminal.
-func cells(text string) (total int) {
-	for _, r := range text {
-		total += cellsOf(r)
-	}
-	return total
-}
-
-// fit puts text on one line of at most so many cells.
-func fit(text string, limit int) string {
-	text = oneLine(model.Clip(text, 4*limit+4))
-	if cells(text) <= limit {
-		return text
-	}
-	used := 1
-	for i, r := range text {
-		if used += cellsOf(r); used > limit {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 func indent(text, prefix string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
-}
-
-func tokens(count *int64) string {
-	if count == nil {
-		return "tokens unknown"
-	}
-	return humanize.Comma(*count) + " tokens"
-}
-
-func dollars(amount float64) string {
-	if amount > 0 && amount < 0.01 {
-		return fmt.Sprintf("$%.4f", amount)
-	}
-	return fmt.Sprintf("$%.2f", amount)
-}
-
-// spent words tokens and cost; a cost that is unknown is left out.
-func spent(spend board.Spend) string {
-	if spend.CostUSD == nil {
-		return tokens(spend.Tokens.Total)
-	}
-	return tokens(spend.Tokens.Total) + ", " + dollars(*spend.CostUSD)
 }
 
 func orEmpty[T any](pointer *T) (value T) {
@@ -182,19 +111,6 @@ func orEmpty[T any](pointer *T) (value T) {
 		return *pointer
 	}
 	return value
-}
-
-func elapsed(from, to time.Time) string { return to.Sub(from).Round(time.Second).String() }
-
-func stateStyle(state model.State) func(string) styled {
-	switch state {
-	case model.Review, model.Done:
-		return good
-	case model.Parked:
-		return warn
-	default:
-		return func(text string) styled { return styled{text: text} }
-	}
 }
 
 // Patch prints a diff, in colour on a terminal.

@@ -3,27 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/review"
+	"podium/internal/words"
 )
-
-var groupTitles = map[review.Group]string{
-	review.GroupReady:      "Ready for review",
-	review.GroupQuestion:   "Needs an answer",
-	review.GroupFailed:     "Failed",
-	review.GroupUnderWay:   "Under way",
-	review.GroupLanded:     "Landed",
-	review.GroupDone:       "Done without landing",
-	review.GroupNotStarted: "Not started",
-}
 
 func (a *app) reportCommand() *cobra.Command {
 	var since string
@@ -48,35 +37,6 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&since, "since", "", "only what changed since a `time` such as 22:00, or in the last 12h")
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print Markdown")
 	return cmd
-}
-
-func headline(report *review.Report) string {
-	var parts []string
-	for _, group := range review.Groups() {
-		if n := report.Counts[group]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, strings.ToLower(groupTitles[group])))
-		}
-	}
-	text := "Nothing to report."
-	if len(parts) > 0 {
-		text = strings.Join(parts, ", ") + "; " + spent(report.Spend) + "."
-	}
-	if report.Earlier > 0 {
-		text += " Also waiting for you, from earlier: " + model.Count(report.Earlier, "issue") + "."
-	}
-	return text
-}
-
-// facts are a line's size and verdict, where it has them.
-func facts(line *review.Line) (size string, verdict styled) {
-	switch {
-	case line.Type == model.Research:
-		return "research", styled{}
-	case line.Branch == nil:
-		return "no change", styled{}
-	default:
-		return line.Change.String(), checked(line.Checks)
-	}
 }
 
 // eachGroup calls visit with the lines of each group that has any.
@@ -113,14 +73,14 @@ func fitToScreen(report *review.Report, rows int) map[review.Group]int {
 
 // printReport writes the commands in it with program in place of "podium".
 func (a *app) printReport(report *review.Report, program string) {
-	a.out.Printf("%s\n", bold(headline(report)))
+	a.out.Printf("%s\n", words.Bold(words.Headline(report)))
 	for _, warning := range report.Warnings {
-		a.out.Printf("%s\n", warn(warning))
+		a.out.Printf("%s\n", words.Warn(warning))
 	}
 	columns, rows := a.out.size()
 	room := fitToScreen(report, rows)
 	eachGroup(report, func(group review.Group, lines []review.Line) {
-		a.out.Printf("\n%s\n", bold(groupTitles[group]))
+		a.out.Printf("\n%s\n", words.Bold(words.GroupTitles[group]))
 		shown := lines
 		if !a.verbose && len(lines) > room[group] {
 			// What deserves a closer look must not be what is left out.
@@ -140,23 +100,23 @@ func (a *app) printReport(report *review.Report, program string) {
 }
 
 func (a *app) printReportLine(line *review.Line, columns int) {
-	size, verdict := facts(line)
-	figures, cost := size, "; "+spent(line.Spend)
-	if verdict.text != "" {
+	size, verdict := words.Facts(line)
+	figures, cost := size, "; "+words.Spent(line.Spend)
+	if verdict.Text != "" {
 		figures += "; "
 	}
 	if line.Group == review.GroupNotStarted {
 		figures, cost = "", ""
 	}
-	title := fit(line.Title, max(20, columns-6-cells(line.Identifier+figures+verdict.text+cost)))
-	a.out.Printf("  %s %s  %s%s%s\n", bold(line.Identifier), title, dim(figures), verdict, dim(cost))
+	title := words.Fit(line.Title, max(20, columns-6-words.Cells(line.Identifier+figures+verdict.Text+cost)))
+	a.out.Printf("  %s %s  %s%s%s\n", words.Bold(line.Identifier), title, words.Dim(figures), verdict, words.Dim(cost))
 	next := ""
 	if line.Next != "" {
 		next = "  -> " + line.Next
 	}
-	a.out.Printf("    %s%s\n", fit(line.Note, max(30, columns-5-cells(next))), dim(next))
+	a.out.Printf("    %s%s\n", words.Fit(line.Note, max(30, columns-5-words.Cells(next))), words.Dim(next))
 	for _, concern := range line.Change.Concerns {
-		a.out.Printf("    %s\n", warn(fit("Look closer: it "+concern, columns-5)))
+		a.out.Printf("    %s\n", words.Warn(words.Fit("Look closer: it "+concern, columns-5)))
 	}
 }
 
@@ -166,16 +126,16 @@ var markdownText = strings.NewReplacer(
 )
 
 func (a *app) printMarkdownReport(report *review.Report) {
-	text := func(s string) string { return markdownText.Replace(fit(s, 400)) }
-	a.out.Printf("# Podium report\n\n%s\n", text(headline(report)))
+	text := func(s string) string { return markdownText.Replace(words.Fit(s, 400)) }
+	a.out.Printf("# Podium report\n\n%s\n", text(words.Headline(report)))
 	for _, warning := range report.Warnings {
 		a.out.Printf("\n> %s\n", text(warning))
 	}
 	eachGroup(report, func(group review.Group, lines []review.Line) {
-		a.out.Printf("\n## %s\n\n| Issue | Title | Note | Change | Checks | Spend | Next |\n|---|---|---|---|---|---|---|\n", groupTitles[group])
+		a.out.Printf("\n## %s\n\n| Issue | Title | Note | Change | Checks | Spend | Next |\n|---|---|---|---|---|---|---|\n", words.GroupTitles[group])
 		for i := range lines {
 			line := &lines[i]
-			size, verdict := facts(line)
+			size, verdict := words.Facts(line)
 			note, next := text(line.Note), ""
 			for _, concern := range line.Change.Concerns {
 				note += " **Look closer: it " + text(concern) + "**"
@@ -183,7 +143,7 @@ func (a *app) printMarkdownReport(report *review.Report) {
 			if line.Next != "" {
 				next = "`" + strings.NewReplacer("`", "", "|", `\|`).Replace(line.Next) + "`"
 			}
-			a.out.Printf("| %s | %s | %s | %s | %s | %s | %s |\n", line.Identifier, text(line.Title), note, size, verdict.text, text(spent(line.Spend)), next)
+			a.out.Printf("| %s | %s | %s | %s | %s | %s | %s |\n", line.Identifier, text(line.Title), note, size, verdict.Text, text(words.Spent(line.Spend)), next)
 		}
 	})
 }

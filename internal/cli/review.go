@@ -15,10 +15,10 @@ import (
 	"podium/internal/board"
 	"podium/internal/control"
 	"podium/internal/model"
-	"podium/internal/plan"
 	"podium/internal/project"
 	"podium/internal/review"
 	"podium/internal/scheduler"
+	"podium/internal/words"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -61,7 +61,7 @@ func (a *app) chosen(p *project.Project, names []string, all bool) ([]review.App
 	}
 	ready, held, err := review.Ready(p)
 	for _, refusal := range held {
-		a.err.Printf("%s\n", warn("Left out: "+refusal.Error()))
+		a.err.Printf("%s\n", words.Warn("Left out: "+refusal.Error()))
 	}
 	for _, issue := range ready {
 		chosen = append(chosen, review.Approval{Name: issue.Identifier})
@@ -100,25 +100,19 @@ func (a *app) approveCommand() *cobra.Command {
 // land sees approved issues onto the base branch, with any that were waiting for
 // them, and prints how each fared. The exit code is 3 if one did not get there.
 func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Issue) error {
-	names, err := review.WithQueue(p, approved)
+	level := slog.LevelWarn
+	if a.verbose || a.err.isTerminal() {
+		level = slog.LevelInfo
+	}
+	log, closeLog, err := a.openLog(level, "")
 	if err != nil {
 		return err
 	}
-	if len(names) > 0 {
-		level := slog.LevelWarn
-		if a.verbose || a.err.isTerminal() {
-			level = slog.LevelInfo
-		}
-		log, closeLog, err := a.openLog(level, "")
-		if err != nil {
-			return err
-		}
-		ctx, stop := untilSignal(ctx)
-		defer stop()
-		err = scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: names, Onto: approved[0].Work.Onto, LandOnly: true}, Log: log})
-		if closeLog(); err != nil {
-			return err
-		}
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	names, err := scheduler.Land(ctx, p, approved, log)
+	if closeLog(); err != nil {
+		return err
 	}
 	standings, err := control.Why(p, names...)
 	if err != nil {
@@ -127,7 +121,7 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 	finished := true
 	err = a.result(standings, func() {
 		for _, standing := range standings {
-			a.out.Printf("%s %s\n", bold(standing.Identifier), stateStyle(standing.State)(strings.TrimSpace(indent(standing.Why, "  "))))
+			a.out.Printf("%s %s\n", words.Bold(standing.Identifier), words.InState(standing.State, strings.TrimSpace(indent(standing.Why, "  "))))
 			if standing.Next != "" {
 				a.out.Printf("  Next: %s\n", standing.Next)
 			}
@@ -232,12 +226,12 @@ func (a *app) reviewCommand() *cobra.Command {
 }
 
 func (a *app) printSummary(d *review.Dossier) {
-	a.out.Printf("%s %s (%s)\n", bold(d.Identifier), bold(d.Title), stateStyle(d.State)(string(d.State)))
+	a.out.Printf("%s %s (%s)\n", words.Bold(d.Identifier), words.Bold(d.Title), words.InState(d.State, string(d.State)))
 	if d.Type == model.Code && d.Branch != nil {
-		a.out.Printf("%s at %s: %s; %s; %s\n", *d.Branch, model.Short(orEmpty(d.Commit)), d.Change, checked(d.Checks), spent(d.Spend))
+		a.out.Printf("%s at %s: %s; %s; %s\n", *d.Branch, model.Short(orEmpty(d.Commit)), d.Change, words.Checked(d.Checks), words.Spent(d.Spend))
 	}
 	for _, concern := range d.Change.Concerns {
-		a.out.Printf("%s\n", warn("Look closer: it "+concern))
+		a.out.Printf("%s\n", words.Warn("Look closer: it "+concern))
 	}
 	for _, text := range []string{d.Detail, d.Summary} {
 		if text != "" && d.Type == model.Code {
@@ -249,18 +243,6 @@ func (a *app) printSummary(d *review.Dossier) {
 	}
 }
 
-func checked(verdict *model.Verdict) styled {
-	text := plan.Checked(orEmpty(verdict))
-	switch orEmpty(verdict) {
-	case model.Passed:
-		return good(text)
-	case model.Failed:
-		return bad(text)
-	default:
-		return warn(text)
-	}
-}
-
 // printWork prints the diff, or the draft, up to about limit bytes.
 func (a *app) printWork(d *review.Dossier, limit int) {
 	if d.Type == model.Research {
@@ -269,13 +251,13 @@ func (a *app) printWork(d *review.Dossier, limit int) {
 	}
 	a.out.Printf("\n")
 	if a.out.Patch(model.Clip(d.Diff, limit)); len(d.Diff) > limit {
-		a.out.Printf("\n%s\n", warn("The diff goes on; d shows all of it."))
+		a.out.Printf("\n%s\n", words.Warn("The diff goes on; d shows all of it."))
 	}
 }
 
 func (a *app) printCheckLog(d *review.Dossier) {
 	if d.CheckLog != "" {
-		a.out.Printf("\n%s %s\n%s\n", bold("Check log"), dim(d.CheckLogFile), indent(d.CheckLog, "  "))
+		a.out.Printf("\n%s %s\n%s\n", words.Bold("Check log"), words.Dim(d.CheckLogFile), indent(d.CheckLog, "  "))
 	}
 }
 
@@ -290,7 +272,7 @@ func (a *app) stepThrough(ctx context.Context, p *project.Project, chosen []revi
 		if err != nil {
 			return err
 		}
-		a.out.Printf("\n%s ", dim("["+strconv.Itoa(i+1)+"/"+strconv.Itoa(len(chosen))+"]"))
+		a.out.Printf("\n%s ", words.Dim("["+strconv.Itoa(i+1)+"/"+strconv.Itoa(len(chosen))+"]"))
 		a.printSummary(dossier)
 		a.printWork(dossier, firstLook)
 		issues, err := a.askVerdict(ctx, p, dossier, input)
@@ -307,7 +289,7 @@ func (a *app) stepThrough(ctx context.Context, p *project.Project, chosen []revi
 // askVerdict returns the issue if it was approved, and io.EOF if the person has had enough.
 func (a *app) askVerdict(ctx context.Context, p *project.Project, d *review.Dossier, input *bufio.Reader) (approved []*model.Issue, err error) {
 	ask := func(question string) (string, error) {
-		a.out.Printf("%s ", bold(question))
+		a.out.Printf("%s ", words.Bold(question))
 		if err := a.out.Flush(); err != nil {
 			return "", err
 		}
@@ -344,6 +326,6 @@ func (a *app) askVerdict(ctx context.Context, p *project.Project, d *review.Doss
 		if _, refused := errors.AsType[*model.Error](err); !refused {
 			return approved, err
 		}
-		a.out.Printf("%s\n", bad(err.Error()))
+		a.out.Printf("%s\n", words.Bad(err.Error()))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"podium/internal/project"
 	"podium/internal/review"
 	"podium/internal/scheduler"
+	"podium/internal/words"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -46,7 +47,7 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 		return err
 	}
 	checks := strings.Join(wf.With(issue.Overrides).Checks, " && ")
-	a.err.Printf("%s starts from the last commit on %s. Checks: %s\n", bold(issue.Identifier), issue.Work.Onto,
+	a.err.Printf("%s starts from the last commit on %s. Checks: %s\n", words.Bold(issue.Identifier), issue.Work.Onto,
 		cmp.Or(checks, "none were found, so the work will be unchecked; give one with --check"))
 	if pid := p.SchedulerPid(); pid != 0 {
 		a.err.Printf("A scheduler is running (pid %d), and has the first claim on it.\n", pid)
@@ -86,7 +87,7 @@ func (a *app) printTaskResult(ctx context.Context, p *project.Project, identifie
 	err = a.result(card, func() {
 		a.out.Printf("\n%s", stat.String())
 		if card.Branch != nil {
-			a.out.Printf(" on %s; %s\n\n", *card.Branch, spent(card.Spend))
+			a.out.Printf(" on %s; %s\n\n", *card.Branch, words.Spent(card.Spend))
 		}
 		if card.State == model.Review {
 			standings[0].Next = "podium diff " + identifier + ", then podium approve " + identifier

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os/signal"
@@ -18,11 +19,13 @@ import (
 	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/scheduler"
+	"podium/internal/words"
 )
 
 type startOptions struct {
 	dryRun, once, untilEmpty bool
 	until, logFile, logLevel string
+	web                      serveOptions
 }
 
 // addFlags also serves the root command, where `podium --config FILE` starts too.
@@ -35,6 +38,7 @@ func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
 	flags.StringVar(&o.until, "until", "", "stop at a `time` such as 07:00, or after a duration such as 8h")
 	flags.StringVar(&o.logFile, "log-file", "", "also append the log to this `file`")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
+	o.web.addFlags(cmd)
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = hidden })
 	cmd.MarkFlagsMutuallyExclusive("once", "until-empty")
 }
@@ -79,7 +83,13 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		}
 		ctx, stop := untilSignal(ctx)
 		defer stop()
+		_, stopServing, err := a.serve(ctx, p, options.web, log)
+		if err != nil {
+			closeLog()
+			return err
+		}
 		result, err := scheduler.Run(ctx, p, scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Log: log})
+		err = cmp.Or(err, stopServing())
 		closeLog()
 		if err != nil {
 			return err
@@ -107,7 +117,7 @@ func (a *app) dryRun(ctx context.Context, p *project.Project) error {
 	}
 	o := control.LookAt(p, snapshot)
 	for _, warning := range o.Workflow.Warnings {
-		a.err.Printf("%s\n", warn(warning))
+		a.err.Printf("%s\n", words.Warn(warning))
 	}
 	shown := struct {
 		Start   []string            `json:"start"`
@@ -122,13 +132,13 @@ func (a *app) dryRun(ctx context.Context, p *project.Project) error {
 			list, verb = &shown.Land, "would land"
 		}
 		*list, going[issue] = append(*list, issue.Identifier), true
-		rows = append(rows, []string{issue.Identifier, fit(issue.Title, 50), verb})
+		rows = append(rows, []string{issue.Identifier, words.Fit(issue.Title, 50), verb})
 	}
-	for _, issue := range o.Open() {
+	for _, issue := range o.Open {
 		if !going[issue] {
 			standing := o.Standing(issue)
 			shown.Waiting = append(shown.Waiting, standing)
-			rows = append(rows, []string{issue.Identifier, fit(issue.Title, 50), fit(standing.Why, 160)})
+			rows = append(rows, []string{issue.Identifier, words.Fit(issue.Title, 50), words.Fit(standing.Why, 160)})
 		}
 	}
 	return a.result(shown, func() {

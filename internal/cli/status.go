@@ -3,17 +3,15 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"podium/internal/control"
-	"podium/internal/model"
 	"podium/internal/project"
+	"podium/internal/words"
 )
 
 // listed is how many of a long list's entries a summary shows.
@@ -35,38 +33,38 @@ func (a *app) printStatus(p *project.Project) error {
 			{"Project", status.Project},
 			{"State", cmp.Or(status.StateDir, "none yet")},
 			{"Workflow", cmp.Or(status.Workflow, "none; the defaults apply")},
-			{"Scheduler", describeScheduler(status, now)},
-			{"Last 24 hours", describeDay(status.Budget, now)},
-			{"Open issues", describeCounts(status.Counts)},
+			{"Scheduler", words.Scheduler(status, now)},
+			{"Last 24 hours", words.Day(status.Budget, now)},
+			{"Open issues", words.Counts(status.Counts)},
 		}
 		if status.Tracker != nil {
-			head = slices.Insert(head, 4, []string{"Tracker", describeTracker(status.Tracker, now)})
+			head = slices.Insert(head, 4, []string{"Tracker", words.Tracker(status.Tracker, now)})
 		}
 		a.out.Table(head)
 		if status.Tracker != nil && status.Tracker.Failure != nil {
-			a.out.Printf("\n%s %s\n", bad("The last read of the tracker failed:"), status.Tracker.Failure.Message)
+			a.out.Printf("\n%s %s\n", words.Bad("The last read of the tracker failed:"), status.Tracker.Failure.Message)
 		}
 		if status.WorkflowError != "" {
-			a.out.Printf("\n%s %s\n", bad("The workflow file cannot be used:"), status.WorkflowError)
+			a.out.Printf("\n%s %s\n", words.Bad("The workflow file cannot be used:"), status.WorkflowError)
 		}
 		if len(status.RestartDue) > 0 {
-			a.out.Printf("\n%s %s\n", warn("A restart is due for"), strings.Join(status.RestartDue, ", "))
+			a.out.Printf("\n%s %s\n", words.Warn("A restart is due for"), strings.Join(status.RestartDue, ", "))
 		}
 		for _, hold := range status.Holds {
-			a.out.Printf("\n%s\n", warn(hold.Why))
+			a.out.Printf("\n%s\n", words.Warn(hold.Why))
 		}
 		columns, _ := a.out.size()
 		rest := max(30, columns-75)
 		var rows [][]string
 		for _, run := range status.Running {
-			last := describeEvent(run.Last, false)
-			rows = append(rows, []string{"", run.Identifier, fit(run.Title, 30), elapsed(run.StartedAt, now), spent(run.Spend), fit(last.text, rest)})
+			last := words.Event(run.Last, false)
+			rows = append(rows, []string{"", run.Identifier, words.Fit(run.Title, 30), words.Elapsed(run.StartedAt, now), words.Spent(run.Spend), words.Fit(last.Text, rest)})
 		}
 		a.section("Running", rows, len(rows))
 		rows = nil
 		for _, standing := range status.Waiting {
 			if len(rows) < listed || a.verbose {
-				rows = append(rows, []string{"", standing.Identifier, fit(standing.Title, 30), fit(standing.Why, rest+30)})
+				rows = append(rows, []string{"", standing.Identifier, words.Fit(standing.Title, 30), words.Fit(standing.Why, rest+30)})
 			}
 		}
 		a.section("Waiting", rows, len(status.Waiting))
@@ -75,51 +73,12 @@ func (a *app) printStatus(p *project.Project) error {
 
 func (a *app) section(title string, rows [][]string, total int) {
 	if total > 0 {
-		a.out.Printf("\n%s\n", bold(title))
+		a.out.Printf("\n%s\n", words.Bold(title))
 		a.out.Table(rows)
 	}
 	if total > len(rows) {
 		a.out.Printf("  and %d more; --verbose shows all\n", total-len(rows))
 	}
-}
-
-func describeScheduler(status *control.Status, now time.Time) string {
-	text := "not running"
-	if live := status.Scheduler; live != nil {
-		if text = fmt.Sprintf("running, pid %d", live.Pid); !live.StartedAt.IsZero() {
-			text += ", for " + elapsed(live.StartedAt, now)
-		}
-	}
-	if status.Paused {
-		text += "; paused until `podium resume`"
-	} else if !status.PausesAt.IsZero() {
-		text += "; pauses in " + elapsed(now, status.PausesAt)
-	}
-	return text
-}
-
-func describeTracker(status *control.TrackerStatus, now time.Time) string {
-	text := status.Kind + "; never read"
-	if !status.ReadAt.IsZero() {
-		text = status.Kind + "; last read " + elapsed(status.ReadAt, now) + " ago"
-	}
-	for _, quota := range status.Quotas {
-		text += fmt.Sprintf("; %s of %s %s left", humanize.Comma(quota.Left), humanize.Comma(quota.Limit), quota.Name)
-	}
-	if status.Unsent > 0 {
-		text += "; " + model.Count(status.Unsent, "write") + " not sent yet"
-	}
-	return text
-}
-
-func describeCounts(counts map[model.State]int) string {
-	var parts []string
-	for _, state := range model.States() {
-		if counts[state] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
-		}
-	}
-	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 func (a *app) whyCommand() *cobra.Command {
@@ -137,7 +96,7 @@ func (a *app) printStanding(standing *control.Standing) {
 	if standing.Reason != "" {
 		state += ", " + string(standing.Reason)
 	}
-	a.out.Printf("%s %s (%s)\n%s\n", bold(standing.Identifier), standing.Title, stateStyle(standing.State)(state), indent(standing.Why, "  "))
+	a.out.Printf("%s %s (%s)\n%s\n", words.Bold(standing.Identifier), standing.Title, words.InState(standing.State, state), indent(standing.Why, "  "))
 	if standing.Next != "" {
 		a.out.Printf("Next: %s\n", standing.Next)
 	}

@@ -57,7 +57,7 @@ func (o *Outlook) Budget(withIssues bool) Budget {
 	if raise := o.Snapshot.Controls.Raise; raise.Until.After(o.Now) {
 		budget.RaisedUntil = raise.Until
 	}
-	for _, issue := range o.Open() {
+	for _, issue := range o.Open {
 		if used := issue.Allowance; withIssues && (used.Runs > 0 || used.Tokens > 0) {
 			spend := IssueSpend{Identifier: issue.Identifier, Runs: used.Runs}
 			if issue.Usage.Counted {

@@ -28,6 +28,20 @@ func Resume(p *project.Project, duration time.Duration) error {
 	})
 }
 
+// Refresh has a live scheduler read its tracker now. It reports whether that was asked for already.
+func Refresh(p *project.Project) (coalesced bool, err error) {
+	controls, err := store.Get(p.Store, (*store.Tx).Controls)
+	if err != nil || controls.Scheduler.Host == 0 || controls.Scheduler.Refresh {
+		return controls.Scheduler.Refresh, err
+	}
+	return false, p.Store.ChangeControls(func(c *model.Controls) { c.Scheduler.Refresh = true })
+}
+
+// AskToStop asks the scheduler, if there is one, to save its runs and end.
+func AskToStop(p *project.Project) error {
+	return p.Store.ChangeControls(func(c *model.Controls) { c.Scheduler.Stop = c.Scheduler.Host != 0 })
+}
+
 // Stop asks the scheduler to save its runs and end, and waits until it has.
 // It returns that scheduler's pid, or 0 if none was running.
 func Stop(ctx context.Context, p *project.Project) (int, error) {
@@ -37,7 +51,7 @@ func Stop(ctx context.Context, p *project.Project) (int, error) {
 		// One that is only just starting has yet to say who it is, and will clear the request.
 		controls, err := store.Get(p.Store, (*store.Tx).Controls)
 		if err == nil && controls.Scheduler.Host != 0 && !controls.Scheduler.Stop {
-			err = p.Store.ChangeControls(func(c *model.Controls) { c.Scheduler.Stop = c.Scheduler.Host != 0 })
+			err = AskToStop(p)
 		}
 		if err != nil {
 			return pid, err

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"slices"
 
 	"podium/internal/model"
 	"podium/internal/project"
@@ -29,4 +30,20 @@ func Logs(ctx context.Context, p *project.Project, name string, follow bool, vis
 		_, err = catchUp()
 	}
 	return err
+}
+
+// Transcript returns up to limit of an issue's events, oldest first: those just after
+// a number if that is positive, else those just before one, or with 0 for both the newest.
+func Transcript(p *project.Project, name string, after, before int64, limit int) ([]*model.Event, error) {
+	return store.Get(p.Store, func(tx *store.Tx) ([]*model.Event, error) {
+		issue, err := tx.Issue(name)
+		if err != nil || before == 1 {
+			return []*model.Event{}, err
+		}
+		events, err := tx.Events(issue.ID, store.Window{After: after, Through: max(0, before-1), Newest: after <= 0, Limit: limit})
+		if after <= 0 {
+			slices.Reverse(events)
+		}
+		return events, err
+	})
 }

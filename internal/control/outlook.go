@@ -13,6 +13,7 @@ import (
 )
 
 // Outlook is the plan as the scheduler would make it now. Every explanation comes from here.
+// It is never changed once made.
 type Outlook struct {
 	Now      time.Time
 	Workflow *workflow.Workflow
@@ -23,8 +24,14 @@ type Outlook struct {
 	// WorkflowError is why the workflow file cannot be used; Workflow is then the default one.
 	WorkflowError error
 
-	shortage  *model.Hold
-	standings map[string]*Standing
+	// Open lists the open issues, oldest first.
+	Open []*model.Issue
+
+	shortage *model.Hold
+	// waits, parks and going hold the plan by issue. Words are found only for those that are shown.
+	waits map[int64]*plan.Wait
+	parks map[int64]*model.Outcome
+	going map[int64]bool
 }
 
 // Standing is where one issue stands, and why.
@@ -54,67 +61,79 @@ func Look(p *project.Project) (*Outlook, error) {
 
 // LookAt plans for a snapshot.
 func LookAt(p *project.Project, snapshot *model.Snapshot) *Outlook {
-	o := &Outlook{Now: time.Now(), Snapshot: snapshot, Pid: p.SchedulerPid(), standings: map[string]*Standing{}}
+	o := &Outlook{Now: time.Now(), Snapshot: snapshot, Pid: p.SchedulerPid()}
 	if o.Workflow, o.WorkflowError = p.Workflow(); o.WorkflowError != nil {
 		o.Workflow = workflow.Defaults()
 	}
 	o.shortage = p.Shortage(o.Workflow)
 	o.Plan = plan.Next(plan.Input{Snapshot: o.Snapshot, Workflow: o.Workflow, Now: o.Now, Shortage: o.shortage})
 
-	for _, wait := range o.Plan.Waits {
-		standing := o.stand(wait.Issue, "", "")
-		standing.Why, standing.Next = wait.Explain(o.Now)
-		standing.WaitsFor, standing.Until, standing.Held = wait.Kind, wait.Until, wait.Blocker != nil
+	o.waits, o.parks, o.going = make(map[int64]*plan.Wait, len(o.Plan.Waits)), map[int64]*model.Outcome{}, map[int64]bool{}
+	for i := range o.Plan.Waits {
+		o.waits[o.Plan.Waits[i].Issue.ID] = &o.Plan.Waits[i]
 	}
 	for _, ruling := range o.Plan.Park {
-		o.stand(ruling.Issue, "will be parked: it "+ruling.Outcome.Detail, "podium retry "+ruling.Issue.Identifier)
+		o.parks[ruling.Issue.ID] = ruling.Outcome
 	}
 	for _, issue := range slices.Concat(o.Plan.Start, o.Plan.Land) {
-		only := o.Snapshot.Controls.Scheduler.Only
-		switch {
-		case o.Pid == 0:
-			o.stand(issue, "ready to go, but no scheduler is running", "podium start").WaitsFor = plan.ForScheduler
-		case len(only) > 0 && !slices.Contains(only, issue.Identifier):
-			o.stand(issue, "ready to go, but the scheduler works on "+model.Some(only)+" alone", "podium start").WaitsFor = plan.ForScheduler
-		default:
-			o.stand(issue, "starts now", "")
-		}
-		if standing := o.standings[issue.Identifier]; issue.State == model.Review {
-			standing.Why = "must be restacked on its blockers' new work; " + standing.Why
-		} else if issue.Detail != "" {
-			standing.Why = "queued again: " + issue.Detail + "\n" + standing.Why
+		o.going[issue.ID] = true
+	}
+	for _, issue := range snapshot.Issues {
+		if !issue.State.Closed() {
+			o.Open = append(o.Open, issue)
 		}
 	}
+	slices.SortFunc(o.Open, func(a, b *model.Issue) int { return cmp.Compare(a.ID, b.ID) })
 	return o
 }
 
-func (o *Outlook) stand(issue *model.Issue, why, next string) *Standing {
-	standing := &Standing{Identifier: issue.Identifier, Title: issue.Title, State: issue.State, Reason: issue.Reason, Why: why, Next: next, Since: issue.UpdatedAt}
-	o.standings[issue.Identifier] = standing
+func stand(issue *model.Issue, why, next string) *Standing {
+	return &Standing{Identifier: issue.Identifier, Title: issue.Title, State: issue.State, Reason: issue.Reason, Why: why, Next: next, Since: issue.UpdatedAt}
+}
+
+// standingToGo explains an issue that the plan starts or lands.
+func (o *Outlook) standingToGo(issue *model.Issue) *Standing {
+	standing := stand(issue, "starts now", "")
+	if only := o.Snapshot.Controls.Scheduler.Only; o.Pid == 0 {
+		standing.Why, standing.Next, standing.WaitsFor = "ready to go, but no scheduler is running", "podium start", plan.ForScheduler
+	} else if len(only) > 0 && !slices.Contains(only, issue.Identifier) {
+		standing.Why, standing.Next, standing.WaitsFor = "ready to go, but the scheduler works on "+model.Some(only)+" alone", "podium start", plan.ForScheduler
+	}
+	if issue.State == model.Review {
+		standing.Why = "must be restacked on its blockers' new work; " + standing.Why
+	} else if issue.Detail != "" {
+		standing.Why = "queued again: " + issue.Detail + "\n" + standing.Why
+	}
 	return standing
 }
 
 // Standing explains any issue.
 func (o *Outlook) Standing(issue *model.Issue) *Standing {
-	if standing := o.standings[issue.Identifier]; standing != nil {
-		return standing
-	}
 	id := issue.Identifier
-	switch {
+	switch wait := o.waits[issue.ID]; {
+	case wait != nil:
+		why, next := wait.Explain(o.Now)
+		standing := stand(wait.Issue, why, next)
+		standing.WaitsFor, standing.Until, standing.Held = wait.Kind, wait.Until, wait.Blocker != nil
+		return standing
+	case o.parks[issue.ID] != nil:
+		return stand(issue, "will be parked: it "+o.parks[issue.ID].Detail, "podium retry "+id)
+	case o.going[issue.ID]:
+		return o.standingToGo(issue)
 	case issue.LiveRun != 0 && o.Pid == 0:
-		return o.stand(issue, "its scheduler died; the next one saves the work and goes on", "podium start")
+		return stand(issue, "its scheduler died; the next one saves the work and goes on", "podium start")
 	case issue.LiveRun != 0 && issue.State == model.Landing:
-		return o.stand(issue, "is landing", "podium logs "+id+" -f")
+		return stand(issue, "is landing", "podium logs "+id+" -f")
 	case issue.LiveRun != 0 && issue.State == model.InProgress:
-		return o.stand(issue, "is running", "podium logs "+id+" -f")
+		return stand(issue, "is running", "podium logs "+id+" -f")
 	case issue.LiveRun != 0:
-		return o.stand(issue, "its run is stopping", "")
+		return stand(issue, "its run is stopping", "")
 	case issue.Type == model.Research && issue.Work.Sound():
-		return o.stand(issue, cmp.Or(issue.Detail, string(issue.State))+"; its draft is kept", "podium draft show "+id)
+		return stand(issue, cmp.Or(issue.Detail, string(issue.State))+"; its draft is kept", "podium draft show "+id)
 	case issue.Work.Landed == "" && issue.Work.Branch != "":
-		return o.stand(issue, cmp.Or(issue.Detail, string(issue.State))+"; its work stays on "+issue.Work.Branch, "")
+		return stand(issue, cmp.Or(issue.Detail, string(issue.State))+"; its work stays on "+issue.Work.Branch, "")
 	default:
-		return o.stand(issue, cmp.Or(issue.Detail, string(issue.State)), "")
+		return stand(issue, cmp.Or(issue.Detail, string(issue.State)), "")
 	}
 }
 
@@ -135,16 +154,4 @@ func Why(p *project.Project, names ...string) ([]*Standing, error) {
 		}
 		return standings, nil
 	})
-}
-
-// Open lists the open issues, oldest first.
-func (o *Outlook) Open() []*model.Issue {
-	var open []*model.Issue
-	for _, issue := range o.Snapshot.Issues {
-		if !issue.State.Closed() {
-			open = append(open, issue)
-		}
-	}
-	slices.SortFunc(open, func(a, b *model.Issue) int { return cmp.Compare(a.ID, b.ID) })
-	return open
 }

@@ -22,14 +22,16 @@ type Status struct {
 	// Scheduler is null when none runs.
 	Scheduler *LiveScheduler `json:"scheduler"`
 	// Tracker is null on the board.
-	Tracker  *TrackerStatus      `json:"tracker"`
-	Paused   bool                `json:"paused"`
-	PausesAt time.Time           `json:"pauses_at,omitzero"`
-	Holds    []HoldStatus        `json:"holds"`
-	Budget   Budget              `json:"budget"`
-	Counts   map[model.State]int `json:"counts"`
-	Running  []Running           `json:"running"`
-	Waiting  []*Standing         `json:"waiting"`
+	Tracker  *TrackerStatus `json:"tracker"`
+	Paused   bool           `json:"paused"`
+	PausesAt time.Time      `json:"pauses_at,omitzero"`
+	Holds    []HoldStatus   `json:"holds"`
+	Budget   Budget         `json:"budget"`
+	// Quotas holds each kind of agent's subscription window, while what it last reported still stands.
+	Quotas  map[string]model.Quota `json:"quotas"`
+	Counts  map[model.State]int    `json:"counts"`
+	Running []Running              `json:"running"`
+	Waiting []*Standing            `json:"waiting"`
 }
 
 // LiveScheduler is the scheduler that runs.
@@ -74,8 +76,29 @@ type Running struct {
 	Agent      string        `json:"agent,omitempty"`
 	StartedAt  time.Time     `json:"started_at"`
 	board.Spend
-	Last *model.Event `json:"last_event"`
+	Phase Phase `json:"phase"`
+	Turns int   `json:"turns"`
+	// Pid and Session are the agent's, once it has started.
+	Pid     int          `json:"pid,omitempty"`
+	Session string       `json:"session_id,omitempty"`
+	Last    *model.Event `json:"last_event"`
+
+	// read is the last event that the figures cover, and turning whose turn it was.
+	read    int64
+	turning Phase
 }
+
+// Phase is what a run is doing.
+type Phase string
+
+// The phases.
+const (
+	Preparing Phase = "preparing"
+	Working   Phase = "working"
+	Checking  Phase = "checking"
+	Reviewing Phase = "reviewing"
+	Landing   Phase = "landing"
+)
 
 // StatusOf reads the project's status.
 func StatusOf(p *project.Project) (*Status, error) {
@@ -83,10 +106,43 @@ func StatusOf(p *project.Project) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	status, err := o.Status(p, nil)
+	if err != nil {
+		return nil, err
+	}
+	return o.WithWaiting(status), nil
+}
+
+// WithWaiting returns a copy of the outlook's status that explains every issue which is not running.
+func (o *Outlook) WithWaiting(status *Status) *Status {
+	whole := *status
+	whole.Waiting = []*Standing{}
+	for _, issue := range o.Open {
+		if issue.LiveRun == 0 || o.Pid == 0 {
+			whole.Waiting = append(whole.Waiting, o.Standing(issue))
+		}
+	}
+	return &whole
+}
+
+// Status leaves Waiting empty, since a face shows few of those at once. earlier, if set, spares reading events again.
+func (o *Outlook) Status(p *project.Project, earlier *Status) (*Status, error) {
+	known := map[int64]Running{}
+	if earlier != nil {
+		for _, running := range earlier.Running {
+			known[running.Run] = running
+		}
+	}
 	controls := o.Snapshot.Controls
 	status := &Status{
 		Project: p.Dir, StateDir: p.State, Workflow: o.Workflow.Path, Paused: controls.Paused(o.Now), Budget: o.Budget(false),
 		Holds: o.Holds(), Counts: map[model.State]int{}, Running: []Running{}, Waiting: []*Standing{},
+	}
+	status.Quotas = map[string]model.Quota{}
+	for kind, quota := range controls.Quotas {
+		if quota.ResetsAt.After(o.Now) {
+			status.Quotas[kind] = quota
+		}
 	}
 	if o.WorkflowError != nil {
 		status.WorkflowError = o.WorkflowError.Error()
@@ -98,21 +154,20 @@ func StatusOf(p *project.Project) (*Status, error) {
 		status.Scheduler = &LiveScheduler{Pid: o.Pid, StartedAt: controls.Scheduler.StartedAt}
 		status.WorkflowError, status.RestartDue = cmp.Or(controls.Scheduler.WorkflowError, status.WorkflowError), controls.Scheduler.RestartDue
 	}
-	return status, p.Store.View(func(tx *store.Tx) error {
+	return status, p.Store.View(func(tx *store.Tx) (err error) {
 		if o.Workflow.Tracker.Hosted() {
 			status.Tracker = &TrackerStatus{Kind: o.Workflow.Tracker.Kind, Sync: controls.Sync}
 			if status.Tracker.Unsent, err = tx.TicketWrites(); err != nil {
 				return err
 			}
 		}
-		for _, issue := range o.Open() {
+		for _, issue := range o.Open {
 			status.Counts[issue.State]++
 			if issue.LiveRun == 0 || o.Pid == 0 {
-				status.Waiting = append(status.Waiting, o.Standing(issue))
 				continue
 			}
-			running, err := runningOf(tx, issue)
-			if err != nil {
+			running := known[issue.LiveRun]
+			if err := running.catchUp(tx, issue); err != nil {
 				return err
 			}
 			status.Running = append(status.Running, running)
@@ -121,14 +176,35 @@ func StatusOf(p *project.Project) (*Status, error) {
 	})
 }
 
-func runningOf(tx *store.Tx, issue *model.Issue) (Running, error) {
-	run, err := tx.Run(issue.LiveRun)
-	if err != nil {
-		return Running{}, err
+func (r *Running) catchUp(tx *store.Tx, issue *model.Issue) (err error) {
+	if r.Run == 0 {
+		run, err := tx.Run(issue.LiveRun)
+		if err != nil {
+			return err
+		}
+		*r = Running{Run: run.ID, Kind: run.Kind, Agent: run.Agent, StartedAt: run.StartedAt, read: run.After, turning: Preparing}
 	}
-	last, err := tx.Edge(issue.ID, true)
-	return Running{
-		Identifier: issue.Identifier, Title: issue.Title, Run: run.ID, Kind: run.Kind, Agent: run.Agent, StartedAt: run.StartedAt,
-		Spend: board.SpendOf(issue.Usage), Last: last,
-	}, err
+	r.Identifier, r.Title, r.Spend = issue.Identifier, issue.Title, board.SpendOf(issue.Usage)
+	if r.Last, err = tx.Edge(issue.ID, true); err != nil || r.Last.Seq == r.read && r.Phase != "" {
+		return err
+	}
+	events, err := tx.Events(issue.ID, store.Window{After: r.read, Kinds: []model.EventKind{model.EventSpawned, model.EventTurnStarted}})
+	for _, event := range events {
+		switch {
+		case event.Kind == model.EventSpawned && event.Life != nil:
+			r.Pid, r.Session = event.Pid, event.SessionID
+		case event.By == model.ByReviewer:
+			r.turning = Reviewing
+		default:
+			r.turning = Working
+			r.Turns++
+		}
+	}
+	r.read, r.Phase = r.Last.Seq, r.turning
+	if r.Kind == model.LandRun {
+		r.Phase = Landing
+	} else if r.Last.Detail != nil && r.Last.Detail.Kind == model.ProgressCheck {
+		r.Phase = Checking
+	}
+	return err
 }

@@ -61,6 +61,8 @@ type Event struct {
 	At  time.Time `json:"ts"`
 	// Stored is the payload as the log has it, with any fields that Payload lacks.
 	Stored string `json:"-"`
+	// Feed is its place among the milestones of all issues, or 0 if it is none.
+	Feed int64 `json:"-"`
 }
 
 // TimeLayout is how an event's time is written.
@@ -212,6 +214,7 @@ type ProgressKind string
 // The kinds of progress.
 const (
 	ProgressState   ProgressKind = "state"
+	ProgressRun     ProgressKind = "run_ended"
 	ProgressTool    ProgressKind = "tool"
 	ProgressStep    ProgressKind = "step"
 	ProgressCheck   ProgressKind = "check"
@@ -225,7 +228,7 @@ type Progress struct {
 	Command string       `json:"cmd,omitempty"`
 	// Input is that of a tool other than the shell.
 	Input string `json:"input_summary,omitempty"`
-	// Status is the new state, or a check's verdict.
+	// Status is the new state, a run's ending, or a check's verdict.
 	Status string `json:"status,omitempty"`
 	Reason Reason `json:"reason,omitempty"`
 	Text   string `json:"text,omitempty"`

@@ -27,6 +27,8 @@ type Run struct {
 	Usage   Usage
 	// Result is the agent's last word in full; for research, the draft.
 	Result string
+	// After is the last event of the channel before the run's own.
+	After int64
 }
 
 // Ending is how a run ended.

@@ -30,7 +30,9 @@ type Controls struct {
 	Raise   Raise     `json:"raise,omitzero"`
 	Holds   []Hold    `json:"holds,omitempty"`
 	Streak  Streak    `json:"streak,omitzero"`
-	Sync    Sync      `json:"sync,omitzero"`
+	// Quotas holds what each kind of agent last said of its subscription.
+	Quotas map[string]Quota `json:"quotas,omitempty"`
+	Sync   Sync             `json:"sync,omitzero"`
 	// Scheduler is the one that runs, or the last one if it died.
 	Scheduler Scheduler `json:"scheduler,omitzero"`
 }
@@ -79,6 +81,8 @@ type Scheduler struct {
 	StartedAt time.Time `json:"started_at"`
 	// Stop is set by `podium stop`.
 	Stop bool `json:"stop,omitempty"`
+	// Refresh asks for the workflow and the tracker to be read at once.
+	Refresh bool `json:"refresh,omitempty"`
 	// Only lists the issues that it is limited to, if it is.
 	Only []string `json:"only,omitempty"`
 	// WorkflowError is why the file on disk is not the workflow in use.

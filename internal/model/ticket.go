@@ -94,6 +94,8 @@ func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) 
 type Sync struct {
 	// ReadAt is the last read that was whole.
 	ReadAt time.Time `json:"read_at,omitzero"`
+	// Reads counts those.
+	Reads int64 `json:"reads,omitempty"`
 	// Unread says that the scheduler has yet to try its first read.
 	Unread bool `json:"unread,omitempty"`
 	// Failure is why the last read failed, if it did.

@@ -34,6 +34,6 @@ func (u Usage) Add(v Usage) Usage {
 // Quota is how full a subscription's window is.
 type Quota struct {
 	// Used is a fraction from 0 to 1.
-	Used     float64
-	ResetsAt time.Time
+	Used     float64   `json:"used"`
+	ResetsAt time.Time `json:"resets_at,omitzero"`
 }

@@ -27,6 +27,8 @@ type Work struct {
 	Refresh bool `json:"refresh,omitempty"`
 	// RewindTo is a checkpoint whose files the next run goes on from.
 	RewindTo *Checkpoint `json:"rewind_to,omitempty"`
+	// Looked is the change as it was when a person last sent it back.
+	Looked *Checkpoint `json:"looked,omitempty"`
 	// Conflicts are files that were left with conflict markers for the agent.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Unmarked are conflicts that git cannot mark, as in a binary or a deleted

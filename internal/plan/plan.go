@@ -270,7 +270,9 @@ func (p *planner) batch(approved []*model.Issue) {
 				return false
 			}
 		}
-		switch {
+		switch wait, awaits := awaited(issue); {
+		case awaits:
+			p.wait(wait)
 		case p.Now.Before(issue.RetryAt):
 			p.wait(Wait{Issue: issue, Kind: ForLanding, Until: issue.RetryAt})
 		case p.landing, len(p.Land) > 0 && (p.Land[0].Work.Onto != issue.Work.Onto || p.Land[0].Work.Remote != issue.Work.Remote):

@@ -76,11 +76,20 @@ func (p *planner) ticketObstacle(issue *model.Issue) (Wait, bool) {
 	case ticket.Tracker != p.Workflow.Tracker.Kind:
 		return Wait{Kind: ForTicket, Name: "it came from " + ticket.Tracker + ", and tracker.kind is now " + p.Workflow.Tracker.Kind}, true
 	case len(ticket.Awaits) > 0:
-		return Wait{Kind: ForTicket, Name: "blocked by " + ticket.Awaits[0].Identifier + " (" + ticket.Awaits[0].State + ")"}, true
+		return awaited(issue)
 	case sync.Unread:
 		return Wait{Kind: ForTracker, Name: "waits for the first read of the tracker"}, true
 	case sync.Failure != nil:
 		return Wait{Kind: ForTracker, Name: "waits until the tracker can be read: " + sync.Failure.Message}, true
 	}
 	return Wait{}, false
+}
+
+// awaited finds an open blocker that only the tracker knows.
+func awaited(issue *model.Issue) (Wait, bool) {
+	if issue.Ticket == nil || len(issue.Ticket.Awaits) == 0 {
+		return Wait{}, false
+	}
+	blocker := issue.Ticket.Awaits[0]
+	return Wait{Issue: issue, Kind: ForTicket, Name: "blocked by " + blocker.Identifier + " (" + blocker.State + ")"}, true
 }

@@ -43,7 +43,7 @@ type Project struct {
 	Host             *proc.Host
 	Redactor         *secret.Redactor
 
-	workflow *workflow.Workflow
+	workflow atomic.Pointer[workflow.Workflow]
 	ghToken  atomic.Pointer[string]
 	// mu guards repos, which has the project's own under "".
 	mu    sync.Mutex
@@ -121,15 +121,20 @@ func (p *Project) ID() string { return p.State[strings.LastIndexByte(p.State, '-
 
 // Workflow loads the workflow file, once.
 func (p *Project) Workflow() (*workflow.Workflow, error) {
-	if p.workflow == nil {
-		wf, err := workflow.Load(p.Source)
-		if err != nil {
-			return nil, err
-		}
-		p.LearnSecrets(wf)
-		p.workflow = wf
+	if wf := p.workflow.Load(); wf != nil {
+		return wf, nil
 	}
-	return p.workflow, nil
+	wf, err := workflow.Load(p.Source)
+	if err == nil {
+		p.UseWorkflow(wf)
+	}
+	return wf, err
+}
+
+// UseWorkflow has Workflow return one that was loaded later.
+func (p *Project) UseWorkflow(wf *workflow.Workflow) {
+	p.LearnSecrets(wf)
+	p.workflow.Store(wf)
 }
 
 // LearnSecrets has the redactor mask what a workflow brings with it.
@@ -138,6 +143,7 @@ func (p *Project) LearnSecrets(wf *workflow.Workflow) {
 		p.Redactor.LearnVariable(name, value)
 	}
 	p.learnToken(wf.Tracker.Token)
+	p.Redactor.Learn(wf.Tracker.WebhookSecret)
 	for _, target := range wf.Notify {
 		p.Redactor.Learn(target.URL)
 	}

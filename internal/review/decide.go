@@ -194,6 +194,29 @@ func changeAll(p *project.Project, names []string, by string, change func(*store
 	return changed, err
 }
 
+// Remark is a comment on one line of a diff.
+type Remark struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Removed says that the line is one that the change removes, numbered as it was.
+	Removed bool   `json:"removed,omitempty"`
+	Code    string `json:"code,omitempty"`
+	Body    string `json:"body"`
+}
+
+// WithRemarks makes one message of a person's own and their comments on lines.
+func WithRemarks(message string, remarks []Remark) string {
+	parts := []string{message}
+	for _, remark := range remarks {
+		where := fmt.Sprintf("%s, line %d", remark.File, remark.Line)
+		if remark.Removed {
+			where += ", which you removed"
+		}
+		parts = append(parts, fmt.Sprintf("%s:\n> %s\n%s", where, model.Clip(model.FirstLine(remark.Code), 300), remark.Body))
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n\n"))
+}
+
 // Rework sends issues back to their agents with a message, on the same branch and
 // in the same conversation. from, if set, is the checkpoint to go on from.
 func Rework(p *project.Project, names []string, message, from, by string) ([]*model.Issue, error) {
@@ -217,6 +240,9 @@ func Rework(p *project.Project, names []string, message, from, by string) ([]*mo
 			if strings.TrimSpace(text) != "" {
 				text += fmt.Sprintf("\n\n(The files were put back to an earlier state, checkpoint %d. What you did after that is undone.)", checkpoint.Number)
 			}
+		}
+		if issue.Work.Branch != "" {
+			issue.Work.Looked = &model.Checkpoint{Base: issue.Work.Base, Commit: issue.Work.Head, CreatedAt: tx.Now}
 		}
 		plan.Renew(issue)
 		issue.Work.Verdict = ""

@@ -41,6 +41,28 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 	return span, repo.Diff(ctx, work.Base, work.Head, stat, out)
 }
 
+// DiffSinceLook writes what has changed since a person last sent the work back, less whatever
+// came with a newer base. It reports false, and writes nothing, if they never have.
+func DiffSinceLook(ctx context.Context, p *project.Project, name string, out io.Writer) (bool, error) {
+	issue, err := find(p, name)
+	if err != nil || issue.Work.Looked == nil {
+		return false, err
+	}
+	work, err := currentWork(ctx, p, issue)
+	if err != nil {
+		return false, err
+	}
+	repo, err := p.RepoAt(ctx, work.Remote)
+	if err != nil {
+		return false, err
+	}
+	then, err := repo.Replay(ctx, work.Looked.Base, work.Looked.Commit, work.Base)
+	if err != nil {
+		return false, err
+	}
+	return true, repo.Diff(ctx, then.Tree, work.Head, false, out)
+}
+
 // Dossier is all that a person needs to decide on one issue.
 type Dossier struct {
 	*board.Card

@@ -71,6 +71,11 @@ func MakeReport(ctx context.Context, p *project.Project, since time.Time) (*Repo
 	if err != nil {
 		return nil, err
 	}
+	return ReportOn(ctx, p, o, since)
+}
+
+// ReportOn is MakeReport for an outlook that is at hand.
+func ReportOn(ctx context.Context, p *project.Project, o *control.Outlook, since time.Time) (*Report, error) {
 	report := &Report{Since: since, Counts: map[Group]int{}, Warnings: []string{}, Lines: []Line{}}
 	if since.IsZero() {
 		report.Since = o.Now.Add(-model.Day)
@@ -95,7 +100,7 @@ func MakeReport(ctx context.Context, p *project.Project, since time.Time) (*Repo
 		}
 	}
 	var total model.Usage
-	for _, issue := range slices.Concat(o.Open(), closed) {
+	for _, issue := range slices.Concat(o.Open, closed) {
 		line, shown := lineOf(issue, o.Standing(issue))
 		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Remote == "" && work.Branch != "" && tips[work.Branch] != work.Head {
 			concern := "is not on its branch, which was checked out or deleted; `podium diff` shows it"

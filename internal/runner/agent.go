@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"math"
 	"sync/atomic"
+	"time"
 
 	"podium/internal/agent"
 	"podium/internal/board"
@@ -130,11 +133,25 @@ func (h *hosted) observe(event agent.Event, conversation string) {
 			(*interrupt)(errAsked)
 		}
 	case agent.QuotaSeen:
+		h.noteQuota(event.Quota)
 		if err := h.keepReserve(event.Quota); err != nil {
 			h.stop(outcomeOf(err, model.CauseQuota, model.AgentFailed))
 		}
 	default:
 	}
+}
+
+// noteQuota stores a subscription's window for the faces to show, when it has moved by a point.
+func (h *hosted) noteQuota(quota model.Quota) {
+	controls, err := store.Get(h.Project.Store, (*store.Tx).Controls)
+	if known, seen := controls.Quotas[h.role.kind]; err != nil || seen && math.Abs(known.Used-quota.Used) < 0.01 && known.ResetsAt.After(time.Now()) {
+		return
+	}
+	h.warnIf(h.Project.Store.ChangeControls(func(c *model.Controls) {
+		quotas := map[string]model.Quota{}
+		maps.Copy(quotas, c.Quotas)
+		quotas[h.role.kind], c.Quotas = quota, quotas
+	}), "cannot record the quota")
 }
 
 // noteAnswer lifts the holds that a working agent disproves. Only now is its

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"podium/internal/model"
 	"podium/internal/plan"
 	"podium/internal/project"
+	"podium/internal/review"
 	"podium/internal/store"
 	"podium/internal/workspace"
 )
@@ -78,6 +80,15 @@ func SeeThrough(ctx context.Context, p *project.Project, options Options) error 
 			return err
 		}
 	}
+}
+
+// Land sees approved issues onto the base branch, with any that were waiting for them, and names them all.
+func Land(ctx context.Context, p *project.Project, approved []*model.Issue, log *slog.Logger) ([]string, error) {
+	names, err := review.WithQueue(p, approved)
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	return names, SeeThrough(ctx, p, Options{Scope: Scope{Only: names, Onto: approved[0].Work.Onto, LandOnly: true}, Log: log})
 }
 
 // pending reports whether any issue in scope will progress by itself.

@@ -115,32 +115,34 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 	closing, beginClosing := context.WithCancel(context.WithoutCancel(ctx))
 	defer beginClosing()
 	base := runner.Runner{Project: p, Repo: s.config.repo, Site: s.config.site, Tools: server, Log: s.Log, Closing: closing}
-	couriers := []outbox.Courier{&notify.Courier{Project: p, Targets: wf.Notify, Log: s.Log}}
+	notifier := &notify.Courier{Project: p, Targets: wf.Notify, Log: s.Log}
 	if wf.Tracker.Hosted() {
 		if base.Tickets, err = tickets.New(p, wf, s.Log); err != nil {
 			return Result{}, err
 		}
-		couriers = append(couriers, base.Tickets)
 	}
 	s.runner = runner.New(base)
 	if err := s.takeOver(closing); err != nil {
 		return Result{}, err
 	}
 
-	var background sync.WaitGroup
-	s.watchTracker(closing, &background)
-	for i, courier := range couriers {
-		if i > 0 || len(wf.Notify) > 0 {
-			background.Go(func() { outbox.Run(closing, p.Store, courier, s.Log) })
-		}
+	var polling, sending sync.WaitGroup
+	s.watchTracker(ctx, closing, &polling)
+	if len(wf.Notify) > 0 {
+		sending.Go(func() { outbox.Run(closing, p.Store, notifier, s.Log) })
+	}
+	if base.Tickets != nil {
+		sending.Go(func() { outbox.Run(closing, p.Store, base.Tickets, s.Log) })
 	}
 	why, err := s.loop(ctx, closing)
 	beginClosing()
-	background.Wait()
+	polling.Wait()
 	s.stopAll(model.Interrupt("Podium was stopped; the work so far is saved"))
+	sending.Wait()
 	result, endErr := s.signOff(why, err)
-	if err != nil {
-		couriers = couriers[:1]
+	couriers := []outbox.Courier{notifier}
+	if base.Tickets != nil && err == nil {
+		couriers = append(couriers, base.Tickets)
 	}
 	return result, errors.Join(err, endErr, s.lastCall(ctx, couriers, result.Stopped))
 }
@@ -277,6 +279,7 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 			return endedEmpty, nil
 		default:
 			mayStart = !s.Once
+			s.refreshIfAsked()
 			s.report(next, now)
 			s.keepWarm(runs, next)
 		}

@@ -14,8 +14,8 @@ import (
 // polls reports whether this scheduler reads a hosted tracker. One that sees a few issues through has no need to.
 func (s *scheduler) polls() bool { return s.runner.Tickets != nil && len(s.Only) == 0 }
 
-// watchTracker polls in the background, and clears away the workspaces of tickets that close, or did so earlier.
-func (s *scheduler) watchTracker(ctx context.Context, background *sync.WaitGroup) {
+// watchTracker polls until closing ends, and clears away the workspaces of tickets that close, or did so earlier.
+func (s *scheduler) watchTracker(ctx, closing context.Context, polling *sync.WaitGroup) {
 	if !s.polls() {
 		return
 	}
@@ -32,20 +32,33 @@ func (s *scheduler) watchTracker(ctx context.Context, background *sync.WaitGroup
 		}
 	}
 	s.runner.Tickets.Closed = func(issue *model.Issue) {
-		if ctx.Err() == nil {
+		if closing.Err() == nil {
 			s.running.Go(func() { clearAway(issue) })
 		}
 	}
-	background.Go(func() {
+	s.running.Go(func() {
 		closed, err := store.Get(s.project.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.ClosedSince(time.Time{}) })
 		if err != nil {
 			s.Log.Warn("cannot look for the workspaces of closed tickets", "error", err)
 		}
 		clearAway(closed...)
 	})
-	background.Go(func() {
-		if err := s.runner.Tickets.Run(ctx, s.Once); err != nil {
+	polling.Go(func() {
+		if err := s.runner.Tickets.Run(closing, s.Once); err != nil {
 			s.fatal <- err
 		}
 	})
+}
+
+// refreshIfAsked answers control.Refresh.
+func (s *scheduler) refreshIfAsked() {
+	if !s.snapshot.Controls.Scheduler.Refresh {
+		return
+	}
+	if err := s.project.Store.ChangeControls(func(c *model.Controls) { c.Scheduler.Refresh = false }); err != nil {
+		s.news.fail(s.Log, err)
+	}
+	if s.watcher.Reload(); s.polls() {
+		s.runner.Tickets.Wake()
+	}
 }

@@ -97,8 +97,8 @@ func (tx *Tx) insertEvent(channel int64, event *model.Event) error {
 		}
 		event.Stored = payload
 	}
-	return tx.exec(`INSERT INTO events (channel, seq, kind, author, at, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
-		channel, event.Seq, string(event.Kind), event.By, millis{&event.At}, event.Stored)
+	return tx.exec(`INSERT INTO events (channel, seq, kind, author, at, payload, feed) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		channel, event.Seq, string(event.Kind), event.By, millis{&event.At}, event.Stored, event.Feed)
 }
 
 // Window selects some of a channel's events.

@@ -100,8 +100,7 @@ func (tx *Tx) Insert(issue *model.Issue, description, by string) (err error) {
 	if err := tx.exec(`INSERT INTO issue_texts (issue, description, draft) VALUES ($1, $2, '')`, issue.ID, description); err != nil {
 		return err
 	}
-	_, err = tx.Append(issue.ID, model.Event{Kind: model.EventCreate, By: by, Payload: model.Payload{Text: issue.Title}})
-	return err
+	return tx.milestone(issue, model.Event{Kind: model.EventCreate, By: by, Payload: model.Payload{Text: issue.Title}})
 }
 
 // Save writes an issue that was read in this transaction.
@@ -120,7 +119,7 @@ func (tx *Tx) Save(issue *model.Issue) error {
 // the ticket follow unless the change came from there.
 func (tx *Tx) SaveMove(issue *model.Issue, by string) error {
 	change := &model.Progress{Kind: model.ProgressState, Status: string(issue.State), Reason: issue.Reason, Text: issue.Detail}
-	if _, err := tx.Append(issue.ID, model.Event{Kind: model.EventProgress, By: by, Payload: model.Payload{Detail: change}}); err != nil {
+	if err := tx.milestone(issue, model.Event{Kind: model.EventProgress, By: by, Payload: model.Payload{Run: issue.LiveRun, Detail: change}}); err != nil {
 		return err
 	}
 	if issue.Ticket != nil && by != model.ByTracker {

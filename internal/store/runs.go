@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"time"
 
 	"podium/internal/model"
 )
@@ -10,22 +11,22 @@ import (
 // ErrSuperseded is returned for a write from a run that no longer holds its issue.
 var ErrSuperseded = errors.New("the run no longer holds its issue")
 
-const runColumns = `id, issue, kind, host, agent, started_at, ended_at, ending, detail, used, result`
+const runColumns = `id, issue, kind, host, agent, started_at, ended_at, ending, detail, used, result, after_seq`
 
 const selectRuns = `SELECT ` + runColumns + ` FROM runs `
 
 func runFields(r *model.Run) []any {
-	return []any{&r.ID, &r.Issue, &r.Kind, &r.Host, &r.Agent, millis{&r.StartedAt}, millis{&r.EndedAt}, &r.Ending, &r.Detail, asJSON{&r.Usage}, &r.Result}
+	return []any{&r.ID, &r.Issue, &r.Kind, &r.Host, &r.Agent, millis{&r.StartedAt}, millis{&r.EndedAt}, &r.Ending, &r.Detail, asJSON{&r.Usage}, &r.Result, &r.After}
 }
 
 // BeginRun records a live run of an issue and sets its ID. The caller saves the issue.
 func (tx *Tx) BeginRun(issue *model.Issue, run *model.Run) error {
-	if err := tx.row(`UPDATE project SET last_run = last_run + 1 RETURNING last_run`).Scan(&run.ID); err != nil {
+	if err := tx.row(`UPDATE project SET last_run = last_run + 1 RETURNING last_run, (SELECT last_seq FROM channels WHERE id = $1)`, issue.ID).Scan(&run.ID, &run.After); err != nil {
 		return err
 	}
 	run.Issue, run.StartedAt = issue.ID, tx.Now
 	issue.LiveRun, issue.LiveFrom = run.ID, issue.State
-	return tx.exec(`INSERT INTO runs (`+runColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`, runFields(run)...)
+	return tx.exec(`INSERT INTO runs (`+runColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, runFields(run)...)
 }
 
 // Held reads the issue of a run, or returns ErrSuperseded. Every write by a run starts here.
@@ -40,6 +41,10 @@ func (tx *Tx) Held(run *model.Run) (*model.Issue, error) {
 // EndRun closes a run and frees its issue, which the caller saves.
 func (tx *Tx) EndRun(issue *model.Issue, run *model.Run, outcome *model.Outcome) error {
 	issue.LiveRun, issue.LiveFrom = 0, ""
+	ended := model.Payload{Run: run.ID, Detail: &model.Progress{Kind: model.ProgressRun, Status: string(outcome.Ending)}}
+	if err := tx.milestone(issue, model.Event{Kind: model.EventProgress, By: model.ByPodium, Payload: ended}); err != nil {
+		return err
+	}
 	detail, result := outcome.Detail, run.Result
 	tx.redact(&detail, &result)
 	return tx.exec(`UPDATE runs SET ended_at = $2, ending = $3, detail = $4, result = CASE WHEN $5 = '' THEN result ELSE $5 END WHERE id = $1`,
@@ -64,6 +69,19 @@ func (tx *Tx) Runs(issue int64) ([]*model.Run, error) {
 // RecentRuns lists the newest runs of all issues, oldest first.
 func (tx *Tx) RecentRuns(limit int) ([]*model.Run, error) {
 	return all(tx, runFields, selectRuns+`WHERE id > (SELECT last_run FROM project) - $1 ORDER BY id`, limit)
+}
+
+// selectBriefRuns leaves out each run's long texts.
+const selectBriefRuns = `SELECT id, issue, kind, host, agent, started_at, ended_at, ending, '', used, '', after_seq FROM runs `
+
+// RunsSince lists the runs that were live at or after a time, oldest first. limit bounds how far back it looks.
+func (tx *Tx) RunsSince(since time.Time, limit int) ([]*model.Run, error) {
+	return all(tx, runFields, selectBriefRuns+`WHERE id > (SELECT last_run FROM project) - $2 AND (ended_at = 0 OR ended_at >= $1) ORDER BY id`, millis{&since}, limit)
+}
+
+// RunsAfter lists the runs after one that began at or after a time, oldest first.
+func (tx *Tx) RunsAfter(id int64, since time.Time) ([]*model.Run, error) {
+	return all(tx, runFields, selectBriefRuns+`WHERE id > $1 AND started_at >= $2 ORDER BY id`, id, millis{&since})
 }
 
 // LiveRuns lists the runs that have not ended.

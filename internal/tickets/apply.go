@@ -24,7 +24,7 @@ type reading struct {
 	records []*tracker.Record
 	// comments are those of the one record.
 	comments []tracker.Comment
-	stamps   map[string]string
+	entries  map[string]tracker.Entry
 }
 
 // update is one issue as a reading changes it.
@@ -201,7 +201,7 @@ func (m *Mirror) absorb(tx *store.Tx, l *link, issue *model.Issue, record *track
 		news = append(news, "The ticket was moved back to "+ticket.State+". Go on with it, minding any new comments.")
 	}
 	// An agent that leads may have made the change itself. One that has not begun reads it in its prompt.
-	if managed := m.workflow.Load().Lifecycle == workflow.Managed; managed && len(news) > 0 && issue.State.Active() && (issue.Work.Head != "" || issue.Work.Conversation != "") {
+	if managed := m.workflow.Load().Lifecycle == workflow.Managed; managed && len(news) > 0 && !issue.State.Closed() && (issue.Work.Head != "" || issue.Work.Conversation != "") {
 		if err := tx.Tell(issue, model.ByTracker, strings.Join(news, "\n\n")); err != nil {
 			return err
 		}

@@ -16,21 +16,19 @@ func relink(tx *store.Tx, issue *model.Issue, wf *workflow.Workflow) error {
 	if ticket.Phase.Terminal() {
 		return nil
 	}
-	checked := wf.Tracker.BlockerStates.Has(ticket.State)
-	// Podium's own move of a ticket to another state frees it of nothing.
-	sticks := wf.Lifecycle == workflow.Managed && len(wf.Tracker.BlockerStates) > 0
-	checked = checked || sticks && issue.Worked()
+	// Podium's own move of a ticket out of the active states frees it of nothing.
+	managed, states := wf.Lifecycle == workflow.Managed, wf.Tracker.BlockerStates
+	checked := states.Has(ticket.State) || managed && !slices.ContainsFunc(wf.Tracker.Active, func(state string) bool { return !states.Has(state) })
+	sticks := managed && len(states) > 0 && !wf.Tracker.Active.Has(ticket.State)
 	var links []string
 	ticket.Awaits = nil
 	for _, blocker := range ticket.Blockers {
-		if !checked {
-			break
-		}
 		other, err := mirrorOf(tx, blocker)
 		if err != nil {
 			return err
 		}
 		switch {
+		case !checked && (!sticks || other == nil || !slices.Contains(issue.BlockedBy, other.Identifier)):
 		case other != nil && linkable(tx, issue, other, wf):
 			if !slices.Contains(links, other.Identifier) {
 				links = append(links, other.Identifier)

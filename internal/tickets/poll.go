@@ -26,13 +26,13 @@ const (
 
 // poller is what one poll leaves for the next.
 type poller struct {
-	// polled is the link that stamps came from.
+	// polled is the link that entries came from.
 	polled *link
-	// stamps holds those of the entries that have been dealt with.
-	stamps map[string]string
-	polls  int
-	fullAt time.Time
-	// behind says that a poll failed, and what its scan found may be lost.
+	// entries are those that have been dealt with, by id.
+	entries map[string]tracker.Entry
+	polls   int
+	fullAt  time.Time
+	// behind asks for a whole scan, as when a poll failed and what its scan found may be lost.
 	behind bool
 	// lastBlocked is where the round of blocked tickets has got to.
 	lastBlocked string
@@ -56,29 +56,60 @@ func (m *Mirror) Run(ctx context.Context, once bool) error {
 			failures = 0
 		}
 		m.publish(err)
-		select {
-		case <-ctx.Done():
+		usual, least := m.pause(failures)
+		if !m.wait(ctx, usual, least) {
 			return nil
-		case <-m.reconfigured:
-		case <-time.After(m.pause(failures)):
 		}
 	}
 }
 
-func (m *Mirror) pause(failures int) time.Duration {
-	pause := m.workflow.Load().Polling.Interval
-	if until := m.gate.CoolUntil(); !until.IsZero() {
-		return time.Until(until)
-	}
-	if failures > 0 {
-		return min(pause, time.Second<<min(failures, 10))
-	}
-	for _, quota := range m.gate.Quotas() {
-		if quota.Left < quota.Limit/reserveShare {
-			return max(pause, min(reserveShare*pause, time.Until(quota.ResetsAt)))
+// wait returns false if ctx ends. A call to Wake cuts it short, but to no less than least.
+func (m *Mirror) wait(ctx context.Context, usual, least time.Duration) bool {
+	earliest := time.After(least)
+	select {
+	case <-ctx.Done():
+	case <-time.After(usual):
+	case <-m.reconfigured:
+	case <-m.woken:
+		m.behind = true // A scan of a part might miss what was announced.
+		select {
+		case <-ctx.Done():
+		case <-earliest:
 		}
 	}
-	return pause
+	return ctx.Err() == nil
+}
+
+// Wake has the next poll come at once.
+func (m *Mirror) Wake() { ring(m.woken) }
+
+func ring(bell chan struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
+	}
+}
+
+// pause is the usual wait after a poll, and the least, which keeps a flood of webhooks from using up the quota.
+func (m *Mirror) pause(failures int) (usual, least time.Duration) {
+	usual = m.workflow.Load().Polling.Interval
+	if until := m.gate.CoolUntil(); !until.IsZero() {
+		return time.Until(until), time.Until(until)
+	}
+	if failures > 0 {
+		usual = min(usual, time.Second<<min(failures, 10))
+		return usual, usual
+	}
+	least = min(usual, time.Second)
+	for _, quota := range m.gate.Quotas() {
+		if quota.Left < quota.Limit/reserveShare {
+			usual = max(usual, min(reserveShare*usual, time.Until(quota.ResetsAt)))
+			return usual, usual
+		} else if quota.Left < quota.Limit/2 {
+			least = usual
+		}
+	}
+	return usual, least
 }
 
 // publish tells the planner, and `podium status`, how the last poll went.
@@ -99,9 +130,9 @@ func (m *Mirror) publish(err error) {
 		m.log.Info("the tracker can be read again")
 	}
 	err = m.project.Store.ChangeControls(func(c *model.Controls) {
-		c.Sync = model.Sync{ReadAt: c.Sync.ReadAt, Failure: failure, CoolUntil: m.gate.CoolUntil(), Quotas: m.gate.Quotas()}
+		c.Sync = model.Sync{ReadAt: c.Sync.ReadAt, Reads: c.Sync.Reads, Failure: failure, CoolUntil: m.gate.CoolUntil(), Quotas: m.gate.Quotas()}
 		if failure == nil {
-			c.Sync.ReadAt = time.Now()
+			c.Sync.ReadAt, c.Sync.Reads = time.Now(), c.Sync.Reads+1
 		}
 	})
 	if err != nil {
@@ -116,7 +147,7 @@ func (m *Mirror) Poll(ctx context.Context) error {
 		err = m.store(l, read)
 	}
 	if m.behind = err != nil; err == nil {
-		maps.Copy(m.stamps, read.stamps)
+		maps.Copy(m.entries, read.entries)
 		m.polls++
 	} else if tracker.NeedsPerson(err) {
 		m.disconnect()
@@ -148,9 +179,9 @@ func (m *Mirror) read(ctx context.Context) (l *link, read reading, err error) {
 	}
 	full := l != m.polled || m.polls >= pollsPerFull || time.Since(m.fullAt) >= fullAtLeast
 	if full {
-		m.polled, m.stamps, m.polls, m.fullAt = l, map[string]string{}, 0, time.Now()
+		m.polled, m.entries, m.polls, m.fullAt = l, map[string]tracker.Entry{}, 0, time.Now()
 	}
-	read = reading{began: time.Now(), stamps: map[string]string{}}
+	read = reading{began: time.Now(), entries: map[string]tracker.Entry{}}
 	listing, err := l.Scan(ctx, full || m.behind)
 	if err != nil {
 		return nil, read, err
@@ -175,20 +206,30 @@ func (m *Mirror) read(ctx context.Context) (l *link, read reading, err error) {
 }
 
 // choose picks the tickets to read whole. It returns the entries that have their
-// own way to that, and notes the ids of the others, and the new stamps, in read.
+// own way to that, and notes the ids of the others, and the changed entries, in read.
 func (m *Mirror) choose(tx *store.Tx, l *link, listing tracker.Listing, read *reading) (entries []tracker.Entry, err error) {
 	if err := tx.Refresh(&m.snapshot); err != nil {
 		return nil, err
 	}
 	// changed holds both ids and identifiers, since a blocker may be known by either.
 	listed, chosen, changed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	pick := func(entry tracker.Entry) {
+		switch {
+		case chosen[entry.ID]:
+		case entry.Read != nil:
+			entries = append(entries, entry)
+		default:
+			read.asked = append(read.asked, entry.ID)
+		}
+		chosen[entry.ID] = true
+	}
 	// A ticket that is listed twice is newer the second time.
 	for _, entry := range slices.Backward(listing.Entries) {
 		repeated := listed[entry.ID]
-		if listed[entry.ID] = true; repeated || m.stamps[entry.ID] == entry.Stamp {
+		if listed[entry.ID] = true; repeated || m.entries[entry.ID].Stamp == entry.Stamp {
 			continue
 		}
-		read.stamps[entry.ID], changed[entry.ID], changed[model.Fold(entry.Identifier)] = entry.Stamp, true, true
+		read.entries[entry.ID], changed[entry.ID], changed[model.Fold(entry.Identifier)] = entry, true, true
 		if !entry.Candidate {
 			if known, err := tx.IssueOfTicket(entry.ID); err != nil {
 				return nil, err
@@ -196,16 +237,7 @@ func (m *Mirror) choose(tx *store.Tx, l *link, listing tracker.Listing, read *re
 				continue
 			}
 		}
-		if chosen[entry.ID] = true; entry.Read != nil {
-			entries = append(entries, entry)
-		} else {
-			read.asked = append(read.asked, entry.ID)
-		}
-	}
-	ask := func(ticket *model.Ticket) {
-		if !chosen[ticket.ID] {
-			read.asked, chosen[ticket.ID] = append(read.asked, ticket.ID), true
-		}
+		pick(entry)
 	}
 	var open, blocked []*model.Ticket
 	for _, issue := range m.snapshot.Issues {
@@ -219,19 +251,18 @@ func (m *Mirror) choose(tx *store.Tx, l *link, listing tracker.Listing, read *re
 			changed[ticket.ID], changed[model.Fold(ticket.Identifier)] = true, true
 		}
 		if vanished || issue.LiveRun != 0 {
-			ask(ticket)
+			pick(tracker.Entry{ID: ticket.ID})
 		}
 		if issue.State.Active() && len(ticket.Awaits)+len(issue.BlockedBy) > 0 {
 			blocked = append(blocked, ticket)
 		}
 	}
-	for _, ticket := range open {
-		if slices.ContainsFunc(ticket.Blockers, func(b model.Blocker) bool { return changed[b.ID] || changed[model.Fold(b.Identifier)] }) {
-			ask(ticket)
-		}
-	}
-	for _, ticket := range m.nextBlocked(blocked) {
-		ask(ticket)
+	dependants := slices.DeleteFunc(open, func(ticket *model.Ticket) bool {
+		return !slices.ContainsFunc(ticket.Blockers, func(b model.Blocker) bool { return changed[b.ID] || changed[model.Fold(b.Identifier)] })
+	})
+	// The scan has just shown that these are themselves as they were.
+	for _, ticket := range append(dependants, m.nextBlocked(blocked)...) {
+		pick(tracker.Entry{ID: ticket.ID, Read: m.entries[ticket.ID].Read})
 	}
 	return entries, nil
 }

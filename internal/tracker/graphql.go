@@ -110,8 +110,10 @@ func All[T any](read func(after *string) (*Page[T], error)) (nodes []T, err erro
 			return nil, err
 		}
 		nodes = append(nodes, page.Nodes...)
-		if after, err = page.Next(after); err != nil || after == nil {
-			return nodes, err
+		if after, err = page.Next(after); err != nil {
+			return nil, err
+		} else if after == nil {
+			return nodes, nil
 		}
 	}
 }

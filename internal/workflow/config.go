@@ -28,6 +28,7 @@ type Workflow struct {
 	Notify      []Notify
 	Review      Review
 	Delivery    Delivery
+	Server      Server
 
 	// DotEnv is the project's .env. Standalone says that the project folder is
 	// outside any git work tree.
@@ -216,3 +217,13 @@ const (
 	// BranchOnly leaves the work on the branch.
 	BranchOnly DeliveryMode = "branch"
 )
+
+// Server says where the dashboard and the API are served.
+type Server struct {
+	Host string
+	// Port is nil for nowhere, and 0 for any that is free.
+	Port *int
+}
+
+// MaxPort is the highest that there is.
+const MaxPort = 65535

@@ -73,6 +73,7 @@ func defaults() *Workflow {
 	return &Workflow{
 		Tracker:   Tracker{Kind: Board},
 		Lifecycle: Managed,
+		Server:    Server{Host: "127.0.0.1"},
 		Polling:   Polling{Interval: 30 * time.Second},
 		Workspace: Workspace{Strategy: Git},
 		Hooks:     Hooks{Timeout: time.Minute},

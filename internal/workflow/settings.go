@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"net/url"
 	"time"
 
@@ -24,6 +25,7 @@ func readSettings(root *section) *Workflow {
 		MaxFixLoops: root.get("max_fix_loops").count(3, 0),
 		Budget:      readBudget(root.get("budget").section()),
 		Sandbox:     readSandbox(root.get("sandbox").section()),
+		Server:      readServer(root.get("server").section()),
 		Notify:      listOf(root.get("notify"), readNotify),
 	}
 	w.Tracker = readTracker(tracker, kind, w.Lifecycle)
@@ -37,7 +39,7 @@ func readSettings(root *section) *Workflow {
 
 	root.refuse("hours", "routes", "max_concurrency", "project_url")
 	root.get("database").section().refuse("url")
-	root.ignore("server", "team", "profiles")
+	root.ignore("team", "profiles")
 	if w.Lifecycle == AgentLed && len(w.Checks) > 0 {
 		checks.warn("are run only with `lifecycle: managed`")
 	}
@@ -197,6 +199,16 @@ func readPrice(s *section) Price {
 	price := Price{Input: input.dollars(0), Output: output.dollars(0)}
 	price.Cached = s.get("cached").dollars(price.Input)
 	return price
+}
+
+func readServer(s *section) Server {
+	server, port := Server{Host: cmp.Or(s.get("host").text(), "127.0.0.1")}, s.get("port")
+	if port.isSet() {
+		if server.Port = new(port.count(0, 0)); *server.Port > MaxPort {
+			port.mustBe("a port, from 0 to 65535")
+		}
+	}
+	return server
 }
 
 func readSandbox(s *section) Sandbox {

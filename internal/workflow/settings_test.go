@@ -69,6 +69,7 @@ sandbox: {enabled: false, readable: $DATA/in, writable: ["${DATA}/out"]}
 notify:
   - url: https://example.com/hook
   - {command: say $UNSET, on: parked}
+server: {host: '::1', port: 0}
 hours: null
 routes: []
 database: {url: null}
@@ -81,6 +82,7 @@ func TestEveryKey(t *testing.T) {
 	const ms = time.Millisecond
 	wantEqual(t, &Workflow{
 		Lifecycle:  Managed,
+		Server:     Server{Host: "::1", Port: new(0)},
 		Tracker:    Tracker{Kind: Board, RequiredLabels: []string{"ready"}},
 		Polling:    Polling{Interval: time.Second},
 		Repository: Repository{BaseBranch: "1.10"},
@@ -124,9 +126,9 @@ func TestSettings(t *testing.T) {
 			w.Agent.MaxTurns, w.Agent.MaxRuns = 2, 5
 			w.Warnings = []string{"WORKFLOW.md:2: x: unknown key, ignored"}
 		},
-		"max_turns: 1\nserver: {port: 1}": func(w *Workflow) {
+		"max_turns: 1\nteam: {max_workers: 1}": func(w *Workflow) {
 			w.Warnings = []string{
-				"WORKFLOW.md:3: server: is not supported and has no effect",
+				"WORKFLOW.md:3: team: is not supported and has no effect",
 				"WORKFLOW.md:2: max_turns: unknown key, ignored; it belongs under agent",
 			}
 		},

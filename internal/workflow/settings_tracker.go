@@ -35,6 +35,11 @@ func readTracker(s *section, kind string, lifecycle Lifecycle) Tracker {
 	provider := s.get("provider").section()
 	provider.forbid("belongs directly under tracker", "active_states", "terminal_states")
 	t.readFilters(provider)
+	// Like the token, it is needed only where it is used.
+	t.WebhookSecret = provider.get("webhook_secret").verbatim()
+	if name, named := wholeVariable(t.WebhookSecret); named {
+		t.WebhookSecret, _ = s.reader.env.lookup(name)
+	}
 	switch kind {
 	case GitHub:
 		t.readGitHubIssues(provider, lifecycle)

@@ -36,6 +36,8 @@ type Tracker struct {
 
 	// URL is the API's. Token is empty if none was found, and TokenVariable is set if the file names one.
 	URL, Token, TokenVariable string
+	// WebhookSecret is empty if no webhook is taken.
+	WebhookSecret string
 
 	// Repos, Project, Team and StateField say where the tickets are.
 	Repos                     []string

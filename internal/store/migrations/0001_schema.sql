@@ -47,8 +47,11 @@ CREATE TABLE events (
     author  TEXT   NOT NULL,
     at      BIGINT NOT NULL,
     payload TEXT   NOT NULL,
+    feed    BIGINT NOT NULL,
     PRIMARY KEY (channel, seq)
 );
+-- An event that tells of an issue's life has its transaction's revision in feed, which orders those of all issues.
+CREATE INDEX events_feed ON events (feed, channel, seq) WHERE feed <> 0;
 
 -- An issue shares its id with its channel, whose name is the issue's key.
 CREATE TABLE issues (
@@ -123,7 +126,8 @@ CREATE TABLE runs (
     ending     TEXT   NOT NULL,
     detail     TEXT   NOT NULL,
     used       TEXT   NOT NULL,
-    result     TEXT   NOT NULL
+    result     TEXT   NOT NULL,
+    after_seq  BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX runs_one_live ON runs (issue) WHERE ended_at = 0;
 CREATE INDEX runs_issue ON runs (issue, id);

@@ -4,6 +4,7 @@ package github
 import (
 	"bytes"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,8 +24,8 @@ type api struct {
 	assignee string
 
 	mu sync.Mutex
-	// answers holds what each URL last gave, and older those that were not asked for since the last whole read.
-	answers, older map[string]answer
+	// answers holds what each URL last gave.
+	answers map[string]answer
 }
 
 type answer struct {
@@ -67,12 +68,9 @@ const (
 // changed costs no quota. The caller must leave the value as it is.
 func get[T any](ctx context.Context, a *api, url string, maxAge time.Duration) (value T, next string, err error) {
 	a.mu.Lock()
-	last, known := a.answers[url]
-	if !known {
-		last = a.older[url]
-	}
+	last := a.answers[url]
 	a.mu.Unlock()
-	value, known = last.value.(T)
+	value, known := last.value.(T)
 	if known && time.Since(last.at) < maxAge {
 		return value, last.next, nil
 	}
@@ -126,11 +124,11 @@ func list[T any](ctx context.Context, a *api, url string, enough func(last T) bo
 	return items, nil
 }
 
-// age lets go of the answers that nothing has asked for since it was last called.
+// age lets go of the answers that nothing has asked for in a long while.
 func (a *api) age() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.answers, a.older = map[string]answer{}, a.answers
+	maps.DeleteFunc(a.answers, func(_ string, last answer) bool { return time.Since(last.at) > 6*time.Hour })
 }
 
 func (a *api) write(ctx context.Context, method, url string, body, into any) error {

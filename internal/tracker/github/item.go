@@ -24,7 +24,7 @@ type content struct {
 	Number                  int
 	IssueState, StateReason string
 	CreatedAt, UpdatedAt    tracker.Time
-	Author                  user
+	Author                  struct{ Login, Kind string }
 	Repository              struct{ NameWithOwner string }
 	Labels                  tracker.Page[named]
 	Assignees               tracker.Page[user]
@@ -48,7 +48,7 @@ const getItems = `query GetItems($id: ID!, $ids: [ID!]!, $status: String!, $prio
 		priority: fieldValueByName(name: $priority) { ... on ProjectV2ItemFieldSingleSelectValue { name } }
 		content {
 			... on DraftIssue { id title body createdAt updatedAt assignees(first: $nested) { pageInfo { hasNextPage } nodes { login } } }
-			... on Issue { id number title body url issueState: state stateReason createdAt updatedAt author { login } repository { nameWithOwner }
+			... on Issue { id number title body url issueState: state stateReason createdAt updatedAt author { login kind: __typename } repository { nameWithOwner }
 				labels(first: $nested) { pageInfo { hasNextPage } nodes { name } }
 				assignees(first: $nested) { pageInfo { hasNextPage } nodes { login } }
 				blockedBy(first: $nested) { pageInfo { hasNextPage } nodes { number issueState: state repository { nameWithOwner } } }
@@ -106,6 +106,10 @@ func (p *Project) recordOf(ctx context.Context, i *item) (*tracker.Record, error
 		record.Finished = "its issue is closed"
 	case c.StateReason != "REOPENED" && slices.Contains(c.ClosedBy.Nodes, pullRequest{Merged: true}):
 		record.Finished = "its pull request is merged"
+	}
+	// Here an app's login lacks the mark that tells it from a user of the same name.
+	if c.Author.Kind == "Bot" {
+		c.Author.Login += "[bot]"
 	}
 	if err := p.screen(ctx, record, c.Author.Login, loginsOf(c.Assignees.Nodes), c.UpdatedAt.Time); err != nil || record.Phase.Terminal() {
 		return record, err
