@@ -212,7 +212,10 @@ func WithRemarks(message string, remarks []Remark) string {
 		if remark.Removed {
 			where += ", which you removed"
 		}
-		parts = append(parts, fmt.Sprintf("%s:\n> %s\n%s", where, model.Clip(model.FirstLine(remark.Code), 300), remark.Body))
+		if where += ":\n"; remark.Code != "" {
+			where += "> " + model.Clip(model.FirstLine(remark.Code), 300) + "\n"
+		}
+		parts = append(parts, where+remark.Body)
 	}
 	return strings.TrimSpace(strings.Join(parts, "\n\n"))
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -85,13 +84,18 @@ func (r *rig) write(name, text string) {
 	r.must(errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o755)))
 }
 
-func (r *rig) command(name string, args ...string) *exec.Cmd {
+// lasting ends with the test, or with its patience.
+func (r *rig) lasting() context.Context {
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	r.Cleanup(cancel)
+	return ctx
+}
+
+func (r *rig) command(name string, args ...string) *exec.Cmd {
 	if name == "podium" {
 		name = filepath.Join(binDir, name)
 	}
-	cmd := exec.CommandContext(ctx, name, args...)
+	cmd := exec.CommandContext(r.lasting(), name, args...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = r.repo, r.env, &syscall.SysProcAttr{Credential: r.user}
 	return cmd
 }
@@ -126,10 +130,9 @@ func (r *rig) create(title string, flags ...string) string {
 	return r.podium(append([]string{"board", "create", "--title", title}, flags...)...)
 }
 
-func decode[T any](r *rig, args ...string) (value T) {
+func decode[T any](r *rig, args ...string) T {
 	r.Helper()
-	r.must(json.Unmarshal([]byte(r.podium(append(args, "--json")...)), &value))
-	return value
+	return parsed[T](r, r.podium(append(args, "--json")...))
 }
 
 func (r *rig) cards() []*board.Card { r.Helper(); return decode[[]*board.Card](r, "board", "list") }
@@ -184,10 +187,14 @@ func (r *rig) start(flags ...string) *daemon {
 	return r.background(append([]string{"start", "--no-tui"}, flags...)...)
 }
 
-func (r *rig) background(args ...string) *daemon {
+func (r *rig) background(args ...string) *daemon { r.Helper(); return r.watched(io.Discard, args...) }
+
+// watched also copies what the command prints.
+func (r *rig) watched(watcher io.Writer, args ...string) *daemon {
 	r.Helper()
 	d := &daemon{Cmd: r.command("podium", args...)}
-	d.Stdout, d.Stderr = d, d
+	d.Stdout = io.MultiWriter(d, watcher)
+	d.Stderr = d.Stdout
 	d.Cancel = func() error { return d.Process.Signal(syscall.SIGTERM) }
 	d.WaitDelay = 20 * time.Second
 	r.must(d.Start())
