@@ -24,9 +24,9 @@ lint: bin/golangci-lint
 chaos:
 	go test -count=1 -v -timeout 30m ./test/e2e -run TestChaos -kills $(or $(KILLS),100) -seed $(or $(SEED),1)
 
-# make bench [SORTIE=path] [TRELLIS=path] [ROWS=drain-large,report] [RUNS=3]
+# make bench [SORTIE=path] [CONTRABASS=path] [TRELLIS=path] [ROWS=drain-large,report] [RUNS=3]
 bench: build
-	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS))
+	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(CONTRABASS),-contrabass $(CONTRABASS)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS))
 
 $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }

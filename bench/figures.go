@@ -30,6 +30,9 @@ func (s samples) worst() float64                { return float64(slices.Max(s)) 
 func (samples) ratioWords(ratio float64) string { return ratioWords(ratio, "faster", "as long") }
 
 func (s samples) String() string {
+	if s.median() < float64(time.Millisecond) {
+		return spread(s, time.Millisecond, "%.2f", " ms")
+	}
 	if s.median() >= float64(time.Second) {
 		return spread(s, time.Second, "%.2f", " s")
 	}

@@ -1,14 +1,14 @@
 // Command bench measures Podium's overhead, with a fake agent, and prints a
 // Markdown table. Run it from the module's folder:
 //
-//	go run ./bench -podium PATH [-sortie PATH] [-trellis PATH] [-rows a,b] [-runs N]
+//	go run ./bench -podium PATH [-sortie PATH] [-contrabass PATH] [-trellis PATH] [-rows a,b] [-runs N]
 //
 // A peer that is given takes turns with Podium in the same run, so that the
 // ratio between them holds on any machine. A missed target is printed as missed;
 // only work that fails, or was not really done, makes the exit code 1.
 //
 // To add a row, write a function and list it in rows. To add a peer, implement
-// orchestrator or messenger and list it in peers.
+// orchestrator, server or messenger and list it in peers.
 package main
 
 import (
@@ -40,6 +40,9 @@ var rows = []row{
 	{"report", reportRow},
 	{"import", importRow},
 	{"commands", commandsRow},
+	{"state", stateRow},
+	{"pages", pagesRow},
+	{"streams", streamsRow},
 	{"channel-send", channelSend},
 	{"channel-messages", channelMessages},
 	{"channel-wait", channelWait},
@@ -53,6 +56,7 @@ var peers = []struct {
 	join func(s *suite, binary string)
 }{
 	{sortieName, func(s *suite, binary string) { s.orchestrators = append(s.orchestrators, sortie{binary}) }},
+	{contrabassName, func(s *suite, binary string) { s.servers = append(s.servers, contrabass{binary}) }},
 	{trellisName, func(s *suite, binary string) { s.messengers = append(s.messengers, trellis{binary}) }},
 }
 

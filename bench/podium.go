@@ -16,7 +16,7 @@ const podiumWorkflow = `---
 agent:
   kind: codex
   command: %q
----
+%s---
 {{ issue.title }}
 `
 
@@ -31,9 +31,10 @@ func (p podium) open(ctx context.Context, place *scratch, b backlog) (project, e
 	return p.openBoard(ctx, place, b)
 }
 
-func (p podium) openBoard(ctx context.Context, place *scratch, b backlog) (*podiumProject, error) {
+// openBoard takes more lines for the workflow's agent section.
+func (p podium) openBoard(ctx context.Context, place *scratch, b backlog, agentSettings ...string) (*podiumProject, error) {
 	board := &podiumProject{binary: p.binary, place: place}
-	workflow := fmt.Appendf(nil, podiumWorkflow, place.agent+" app-server")
+	workflow := fmt.Appendf(nil, podiumWorkflow, place.agent+" app-server", strings.Join(agentSettings, ""))
 	if err := os.WriteFile(filepath.Join(place.repository(), "WORKFLOW.md"), workflow, 0o644); err != nil {
 		return nil, err
 	}
@@ -51,6 +52,14 @@ func (p podium) openBoard(ctx context.Context, place *scratch, b backlog) (*podi
 		}
 	}
 	return board, nil
+}
+
+func (p podium) serveAgents(ctx context.Context, place *scratch, tasks []task) (*site, error) {
+	board, err := p.openBoard(ctx, place, backlog{waiting: tasks}, fmt.Sprintf("  max_concurrent_agents: %d\n", len(tasks)))
+	if err != nil {
+		return nil, err
+	}
+	return board.serveSite(ctx, nil)
 }
 
 func (p podium) openChannel(ctx context.Context, place *scratch, events int) (*channel, error) {
@@ -131,6 +140,16 @@ func (p *podiumProject) drain(ctx context.Context) (time.Duration, error) {
 
 func (p *podiumProject) serve(ctx context.Context) (*daemon, error) {
 	return startDaemon(ctx, func(ctx context.Context) *exec.Cmd { return p.command(ctx, "start", "--no-tui") }, nil)
+}
+
+func (p *podiumProject) serveSite(ctx context.Context, watch func(line []byte)) (*site, error) {
+	token, err := output(p.command(ctx, "token"))
+	if err != nil {
+		return nil, err
+	}
+	return startSite(ctx, strings.TrimSpace(string(token)), watch, func(ctx context.Context, port string) *exec.Cmd {
+		return p.command(ctx, "start", "--no-tui", "--port", port)
+	})
 }
 
 func (p *podiumProject) work(ctx context.Context, t task) (time.Time, error) {

@@ -17,8 +17,9 @@ const trialLimit = 15 * time.Minute
 // suite is what every row shares.
 type suite struct {
 	podium podium
-	// orchestrators and messengers are the peers.
+	// orchestrators, servers and messengers are the peers.
 	orchestrators []orchestrator
+	servers       []server
 	messengers    []messenger
 	runs          int
 	// dir holds the helper programs and every scratch folder.

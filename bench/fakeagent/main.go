@@ -4,6 +4,9 @@
 // A turn whose prompt says "Create NAME" writes the file NAME in the working
 // folder. The file holds the moment at which the turn arrived, in Unix
 // nanoseconds, which lets the harness time it with no hole in any sandbox.
+//
+// After the name, "say N" makes the turn N messages longer, "hold" keeps it from
+// ending, and "tick" does that and reports more tokens every second.
 package main
 
 import (
@@ -11,6 +14,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -31,15 +35,20 @@ type request struct {
 const (
 	thread = `{"thread":{"id":"thread"},"model":"fake"}`
 	turn   = `{"threadId":"thread","turn":{"id":"turn","status":"inProgress"}}`
-	tokens = `{"inputTokens":100,"cachedInputTokens":0,"outputTokens":10,"totalTokens":110}`
 
 	threadStarted = `{"method":"thread/started","params":` + thread + "}\n"
-	wholeTurn     = `{"method":"turn/started","params":` + turn + `}
-{"method":"item/completed","params":{"threadId":"thread","turnId":"turn","item":{"id":"item","type":"agentMessage","text":"Created the file."}}}
-{"method":"thread/tokenUsage/updated","params":{"threadId":"thread","turnId":"turn","tokenUsage":{"total":` + tokens + `,"last":` + tokens + `}}}
-{"method":"turn/completed","params":{"threadId":"thread","turn":{"id":"turn","status":"completed"}}}
-`
+	turnStarted   = `{"method":"turn/started","params":` + turn + "}\n"
+	message       = `{"method":"item/completed","params":{"threadId":"thread","turnId":"turn","item":{"id":"item","type":"agentMessage","text":"Created the file."}}}` + "\n"
+	turnCompleted = `{"method":"turn/completed","params":{"threadId":"thread","turn":{"id":"turn","status":"completed"}}}` + "\n"
 )
+
+// usageAfter reports so many model requests.
+func usageAfter(requests int) string {
+	tokens := func(n int) string {
+		return fmt.Sprintf(`{"inputTokens":%d,"cachedInputTokens":0,"outputTokens":%d,"totalTokens":%d}`, 100*n, 10*n, 110*n)
+	}
+	return `{"method":"thread/tokenUsage/updated","params":{"threadId":"thread","turnId":"turn","tokenUsage":{"total":` + tokens(requests) + `,"last":` + tokens(1) + "}}}\n"
+}
 
 func main() {
 	if err := serve(os.Stdin, os.Stdout); err != nil {
@@ -64,7 +73,7 @@ func serve(in io.Reader, out io.Writer) error {
 		if r.ID == nil {
 			continue
 		}
-		result, notifications, err := answer(r, arrived)
+		result, notifications, err := answer(r, arrived, out)
 		if err != nil {
 			return err
 		}
@@ -75,25 +84,48 @@ func serve(in io.Reader, out io.Writer) error {
 	return lines.Err()
 }
 
-func answer(r request, arrived time.Time) (result, notifications string, err error) {
+func answer(r request, arrived time.Time, out io.Writer) (result, notifications string, err error) {
 	switch r.Method {
 	case "account/read":
 		return `{"account":{"type":"apiKey"}}`, "", nil
 	case "thread/start", "thread/resume":
 		return thread, threadStarted, nil
 	case "turn/start":
-		return turn, wholeTurn, createFile(r, arrived)
+		notifications, err = takeTurn(r, arrived, out)
+		return turn, notifications, err
 	default:
 		return "{}", "", nil
 	}
 }
 
-func createFile(r request, arrived time.Time) error {
+func takeTurn(r request, arrived time.Time, out io.Writer) (notifications string, err error) {
+	var words []string
 	for _, input := range r.Params.Input {
 		_, rest, _ := strings.Cut(input.Text, "Create ")
-		if words := strings.Fields(rest); len(words) > 0 {
-			return os.WriteFile(words[0], strconv.AppendInt(nil, arrived.UnixNano(), 10), 0o644)
-		}
+		words = append(words, strings.Fields(rest)...)
 	}
-	return errors.New(`the prompt does not say "Create NAME"`)
+	if len(words) == 0 {
+		return "", errors.New(`the prompt does not say "Create NAME"`)
+	}
+	words = append(words, "", "")
+	notifications = turnStarted + message + usageAfter(1)
+	switch words[1] {
+	case "tick":
+		go tick(out)
+	case "hold":
+	case "say":
+		count, _ := strconv.Atoi(words[2])
+		notifications += strings.Repeat(message, count) + turnCompleted
+	default:
+		notifications += turnCompleted
+	}
+	return notifications, os.WriteFile(words[0], strconv.AppendInt(nil, arrived.UnixNano(), 10), 0o644)
+}
+
+func tick(out io.Writer) {
+	requests := 1
+	for range time.Tick(time.Second) {
+		requests++
+		_, _ = io.WriteString(out, usageAfter(requests))
+	}
 }

@@ -55,35 +55,52 @@ func Feed(p *project.Project, after Place, limit int) ([]Milestone, error) {
 	})
 }
 
-// Tally adds up the runs of one scheduler, reading each that has ended only once. The zero value is ready to use.
+// Tally adds up the runs of one scheduler, reading only those that may have changed. The zero value is ready to use.
 type Tally struct {
-	from time.Time
-	// through is the run up to which all have ended and are in used and ran.
-	through int64
-	used    model.Usage
-	ran     time.Duration
+	from     time.Time
+	revision int64
+	// Each run up to newest is either in live, or has ended and is in used and ran.
+	newest int64
+	live   map[int64]*model.Run
+	used   model.Usage
+	ran    time.Duration
 }
 
 // Since returns what the runs that began at or after a time have used, and how long they have run. A zero time is no scheduler.
 func (t *Tally) Since(p *project.Project, from, now time.Time) (used model.Usage, ran time.Duration, err error) {
-	if !from.Equal(t.from) {
-		*t = Tally{from: from, through: t.through}
-	}
 	if from.IsZero() {
 		return used, 0, nil
 	}
-	runs, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Run, error) { return tx.RunsAfter(t.through, from) })
-	used, ran, settled := t.used, t.ran, true
+	if !from.Equal(t.from) {
+		*t = Tally{from: from, live: map[int64]*model.Run{}}
+	}
+	if err := p.Store.View(t.catchUp); err != nil {
+		return used, 0, err
+	}
+	used, ran = t.used, t.ran
+	for _, run := range t.live {
+		used, ran = used.Add(run.Usage), ran+now.Sub(run.StartedAt)
+	}
+	return used, ran, nil
+}
+
+func (t *Tally) catchUp(tx *store.Tx) error {
+	runs, err := tx.RunsChanged(t.revision, t.from)
+	if err != nil {
+		return err
+	}
+	counted := t.newest
 	for _, run := range runs {
-		end := run.EndedAt
-		if end.IsZero() {
-			end, settled = now, false
-		}
-		if used, ran = used.Add(run.Usage), ran+end.Sub(run.StartedAt); settled {
-			t.through, t.used, t.ran = run.ID, used, ran
+		t.newest = max(t.newest, run.ID)
+		if run.EndedAt.IsZero() {
+			t.live[run.ID] = run
+		} else if run.ID > counted || t.live[run.ID] != nil {
+			t.used, t.ran = t.used.Add(run.Usage), t.ran+run.EndedAt.Sub(run.StartedAt)
+			delete(t.live, run.ID)
 		}
 	}
-	return used, ran, err
+	t.revision, err = tx.Revision()
+	return err
 }
 
 // Stint is a run with its issue.

@@ -161,13 +161,17 @@ func (o *Outlook) Status(p *project.Project, earlier *Status) (*Status, error) {
 				return err
 			}
 		}
+		edges, err := tx.LiveEdges()
+		if err != nil {
+			return err
+		}
 		for _, issue := range o.Open {
 			status.Counts[issue.State]++
 			if issue.LiveRun == 0 || o.Pid == 0 {
 				continue
 			}
 			running := known[issue.LiveRun]
-			if err := running.catchUp(tx, issue); err != nil {
+			if err := running.catchUp(tx, issue, edges[issue.ID]); err != nil {
 				return err
 			}
 			status.Running = append(status.Running, running)
@@ -176,7 +180,7 @@ func (o *Outlook) Status(p *project.Project, earlier *Status) (*Status, error) {
 	})
 }
 
-func (r *Running) catchUp(tx *store.Tx, issue *model.Issue) (err error) {
+func (r *Running) catchUp(tx *store.Tx, issue *model.Issue, edge int64) (err error) {
 	if r.Run == 0 {
 		run, err := tx.Run(issue.LiveRun)
 		if err != nil {
@@ -185,7 +189,10 @@ func (r *Running) catchUp(tx *store.Tx, issue *model.Issue) (err error) {
 		*r = Running{Run: run.ID, Kind: run.Kind, Agent: run.Agent, StartedAt: run.StartedAt, read: run.After, turning: Preparing}
 	}
 	r.Identifier, r.Title, r.Spend = issue.Identifier, issue.Title, board.SpendOf(issue.Usage)
-	if r.Last, err = tx.Edge(issue.ID, true); err != nil || r.Last.Seq == r.read && r.Phase != "" {
+	if edge == r.read && r.Phase != "" {
+		return nil
+	}
+	if r.Last, err = tx.Edge(issue.ID, true); err != nil {
 		return err
 	}
 	events, err := tx.Events(issue.ID, store.Window{After: r.read, Kinds: []model.EventKind{model.EventSpawned, model.EventTurnStarted}})

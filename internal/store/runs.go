@@ -79,9 +79,21 @@ func (tx *Tx) RunsSince(since time.Time, limit int) ([]*model.Run, error) {
 	return all(tx, runFields, selectBriefRuns+`WHERE id > (SELECT last_run FROM project) - $2 AND (ended_at = 0 OR ended_at >= $1) ORDER BY id`, millis{&since}, limit)
 }
 
-// RunsAfter lists the runs after one that began at or after a time, oldest first.
-func (tx *Tx) RunsAfter(id int64, since time.Time) ([]*model.Run, error) {
-	return all(tx, runFields, selectBriefRuns+`WHERE id > $1 AND started_at >= $2 ORDER BY id`, id, millis{&since})
+// RunsChanged lists the runs that began at or after a time, of the issues that were written after a revision.
+func (tx *Tx) RunsChanged(after int64, since time.Time) ([]*model.Run, error) {
+	return all(tx, runFields, selectBriefRuns+`WHERE issue IN (SELECT id FROM issues WHERE revision > $1) AND started_at >= $2`, after, millis{&since})
+}
+
+// LiveEdges gives the number of the last event of each issue that has a live run.
+func (tx *Tx) LiveEdges() (map[int64]int64, error) {
+	type edge struct{ issue, seq int64 }
+	found, err := all(tx, func(e *edge) []any { return []any{&e.issue, &e.seq} },
+		`SELECT issue, last_seq FROM runs JOIN channels ON channels.id = issue WHERE ended_at = 0`)
+	edges := make(map[int64]int64, len(found))
+	for _, e := range found {
+		edges[e.issue] = e.seq
+	}
+	return edges, err
 }
 
 // LiveRuns lists the runs that have not ended.

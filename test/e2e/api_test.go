@@ -110,8 +110,11 @@ func TestAPIGivesTheSpendAndReasonsOfWhy(t *testing.T) {
 	r.useModel(scripted.Steps(scripted.Shell("touch work")))
 	first := r.create("Fails its checks")
 	second := r.create("Waits", "--blocked-by", first)
-	r.exits(3, "start", "--until-empty")
-	c := r.serveAPI("serve-web")
+	c := r.serveAPI("serve", "--no-tui")
+	c.milestones("") // A client that follows has the totals added up at every step.
+	r.await(first, "parked:checks_failed")
+	r.podium("retry", first)
+	r.await(first, "parked:checks_failed")
 	for _, id := range []string{first, second} {
 		got := parsed[struct {
 			board.Spend
@@ -125,9 +128,10 @@ func TestAPIGivesTheSpendAndReasonsOfWhy(t *testing.T) {
 		}
 	}
 	spent := *r.is(first, "parked:checks_failed").Tokens.Total
-	if budget := parsed[struct{ Budget control.Budget }](r, c.ok("GET /api/v1/state", "")).Budget; spent == 0 || *budget.DayTokens != spent {
-		t.Errorf("the day's spend is %d, and the only run's %d", *budget.DayTokens, spent)
+	if spent == 0 {
+		t.Error("nothing was spent")
 	}
+	r.contains(c.ok("GET /api/v1/state", ""), fmt.Sprintf(`"total_tokens":%d,`, spent), fmt.Sprintf(`"day_tokens":%d,`, spent))
 }
 
 func TestBadRequestGetsItsStatusAndAJSONError(t *testing.T) {
