@@ -24,7 +24,7 @@ linters:
             - {pkg: podium/internal/proc, desc: an adapter holds protocol only}
             - {pkg: podium/internal/store, desc: an adapter holds protocol only}
         faces:
-          files: ["**/internal/cli/**"]
+          files: ["**/internal/cli/**", "**/internal/tui/**", "**/internal/web/**", "!$test"]
           deny: [{pkg: podium/internal/store, desc: a face calls a use case}]
         direction:
           files: ["**/internal/**", "!**/internal/cli/**"]
