@@ -69,7 +69,7 @@ func (r *rig) serveAPI(args ...string) *apiClient {
 }
 
 // open sends "METHOD /path" with the token. Headers are names and values, and an empty value removes one.
-func (c *apiClient) open(target, body string, headers ...string) *http.Response {
+func (c *apiClient) open(target, body string, headers ...string) http.Response {
 	c.Helper()
 	method, path, _ := strings.Cut(target, " ")
 	request, err := http.NewRequestWithContext(c.lasting(), method, c.url+path, strings.NewReader(body))
@@ -84,7 +84,7 @@ func (c *apiClient) open(target, body string, headers ...string) *http.Response 
 	response, err := http.DefaultTransport.RoundTrip(request)
 	c.must(err)
 	c.Cleanup(func() { _ = response.Body.Close() })
-	return response
+	return *response
 }
 
 // gives checks a response's status and its form, and returns its body.
