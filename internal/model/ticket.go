@@ -41,6 +41,8 @@ type TicketNotes struct {
 	// Sent is the state that Podium is moving it to. It is stored first, so that
 	// the move is not taken for a person's if its answer is lost.
 	Sent string `json:"sent,omitempty"`
+	// Moves counts those that were not Podium's.
+	Moves int `json:"moves,omitempty"`
 	// Awaits lists the open blockers that are not issues here.
 	Awaits []Blocker `json:"awaits,omitempty"`
 	// Heard lists the comments that the agent has been given, or that Podium wrote.
@@ -121,4 +123,6 @@ type TicketWrite struct {
 	// tracker's state that the agent chose for it.
 	State State  `json:"state,omitempty"`
 	To    string `json:"to,omitempty"`
+	// Moves is the ticket's count when this was decided.
+	Moves int `json:"moves,omitempty"`
 }

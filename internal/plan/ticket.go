@@ -18,11 +18,15 @@ func Follow(issue *model.Issue, now model.Ticket, wf *workflow.Workflow) {
 		now.Sent = ""
 	}
 	moved := changed && !ours
+	if moved {
+		now.Moves++
+	}
 	// The workflow may have changed what the state means.
 	reclassed := !changed && now.Phase != was.Phase
 	switch {
 	case now.Phase.Terminal():
-		if (moved || reclassed) && issue.State != model.Done {
+		// Only the tracker may know that the state which an agent chose is a closed one.
+		if (moved || reclassed || issue.State == model.Backlog) && issue.State != model.Done {
 			settleIn(issue, model.State(now.Phase), "its ticket is in "+now.State)
 		}
 	case now.Wanted():
@@ -61,10 +65,10 @@ func Admit(issue *model.Issue) {
 	}
 }
 
-// Reconcile closes the issue of a ticket that is still active, though its work was finished elsewhere.
-func Reconcile(issue *model.Issue, now model.Ticket, why string) {
+// Reconcile closes the issue of a ticket that is still open, though its work was finished or given up elsewhere.
+func Reconcile(issue *model.Issue, now model.Ticket, end model.Phase, why string) {
 	if issue.Ticket = &now; !issue.State.Closed() {
-		settleIn(issue, model.Done, why)
+		settleIn(issue, model.State(end), why)
 	}
 }
 

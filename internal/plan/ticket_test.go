@@ -29,6 +29,7 @@ func TestIssueFollowsAPersonsMoveAndNotPodiumsOwn(t *testing.T) {
 		"Podium's own move does not":                    {model.InProgress, sent(todo, "doing"), doing, model.InProgress},
 		"nor does staying where Podium put it":          {model.InProgress, doing, doing, model.InProgress},
 		"a review column may be terminal":               {model.Review, sent(doing, "Done"), done, model.Review},
+		"an agent's move may turn out to close it":      {model.Backlog, sent(todo, "Duplicate"), duplicate, model.Cancelled},
 		"a move between active states keeps a run":      {model.InProgress, todo, rework, model.InProgress},
 		"but lifts a parked issue":                      {model.Parked, todo, rework, model.Todo},
 		"unless Podium made it":                         {model.Parked, sent(todo, "Rework"), rework, model.Parked},

@@ -24,6 +24,8 @@ func (a *attempt) letAgentLead(ctx context.Context) error {
 		}
 		a.work.Finished, a.work.Conflicts = false, nil
 		asked := a.takeRequests()
+		// Also before a move that ends the work, which an earlier one through the tracker's API would otherwise undo.
+		moved, err := a.rereadTicket(ctx)
 		if asked.move != nil {
 			a.work.IdleTurns = 0
 			if asked.move.State != model.Backlog {
@@ -31,7 +33,6 @@ func (a *attempt) letAgentLead(ctx context.Context) error {
 			}
 			return asked.move
 		}
-		moved, err := a.rereadTicket(ctx)
 		progressed := moved || asked.touchedIssue || a.ws.Fingerprint() != before
 		// An outage stops no agent that is getting somewhere.
 		if _, outage := errors.AsType[*model.Fault](err); err != nil && (!outage || !progressed) {

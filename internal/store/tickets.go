@@ -23,7 +23,7 @@ func (tx *Tx) BindTicket(issue *model.Issue) error {
 
 // WriteTicket puts a change to an issue's ticket in the outbox, behind its earlier ones.
 func (tx *Tx) WriteTicket(issue *model.Issue, write model.TicketWrite) error {
-	write.Issue = issue.ID
+	write.Issue, write.Moves = issue.ID, issue.Ticket.Moves
 	tx.redact(&write.Body)
 	return tx.Enqueue(model.Notice{Target: "ticket " + strconv.FormatInt(issue.ID, 10), Issue: issue.Identifier, Write: &write})
 }

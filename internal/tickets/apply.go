@@ -78,8 +78,12 @@ func (m *Mirror) apply(tx *store.Tx, l *link, read reading) (updates []update, e
 		if err != nil {
 			return nil, err
 		}
-		// A slow read, or a list that lags, must not undo a newer one.
-		if issue == nil || m.readAt[record.ID].After(read.began) || record.UpdatedAt.Before(issue.Ticket.UpdatedAt) && !record.UpdatedAt.IsZero() {
+		if issue == nil {
+			continue
+		}
+		// A slow read, or a list that lags, must not undo a newer one. It may yet have seen more, so the next poll looks again.
+		if m.readAt[record.ID].After(read.began) || record.UpdatedAt.Before(issue.Ticket.UpdatedAt) && !record.UpdatedAt.IsZero() {
+			delete(read.entries, record.ID)
 			continue
 		}
 		updates = append(updates, update{*issue, issue})
@@ -193,15 +197,24 @@ func (m *Mirror) absorb(tx *store.Tx, l *link, issue *model.Issue, record *track
 			return err
 		}
 	}
-	if ticket.Phase == model.PhaseActive && record.Finished != "" {
-		return m.reconcile(tx, l, issue, ticket, record.Finished)
+	stayed := model.Fold(ticket.State) == model.Fold(was.Ticket.State)
+	// Podium's own moves take a ticket out of the active states while it is still at work.
+	inHand := ticket.Phase == model.PhaseWaiting && stayed && issue.State != model.Backlog && !issue.State.Closed()
+	if record.Finished != "" && (ticket.Phase == model.PhaseActive || inHand) {
+		plan.Reconcile(issue, ticket, record.End, record.Finished)
+		if stayed && was.State.Closed() {
+			return nil
+		}
+		return m.close(tx, l, issue, record.Finished)
 	}
 	plan.Follow(issue, ticket, m.workflow.Load())
 	if issue.State == model.Todo && was.State != model.Todo && was.State != model.Retry && was.Worked() {
 		news = append(news, "The ticket was moved back to "+ticket.State+". Go on with it, minding any new comments.")
 	}
 	// An agent that leads may have made the change itself. One that has not begun reads it in its prompt.
-	if managed := m.workflow.Load().Lifecycle == workflow.Managed; managed && len(news) > 0 && !issue.State.Closed() && (issue.Work.Head != "" || issue.Work.Conversation != "") {
+	listens := m.workflow.Load().Lifecycle == workflow.Managed && !issue.State.Closed() && (issue.Work.Head != "" || issue.Work.Conversation != "")
+	// A stranger's text would wait in the inbox, unseen by whoever later accepts the ticket.
+	if listens && len(news) > 0 && ticket.Vouched {
 		if err := tx.Tell(issue, model.ByTracker, strings.Join(news, "\n\n")); err != nil {
 			return err
 		}
@@ -209,15 +222,13 @@ func (m *Mirror) absorb(tx *store.Tx, l *link, issue *model.Issue, record *track
 	return hear(tx, issue, comments)
 }
 
-// reconcile closes a ticket whose work was finished elsewhere.
-func (m *Mirror) reconcile(tx *store.Tx, l *link, issue *model.Issue, ticket model.Ticket, why string) error {
-	fresh := !issue.State.Closed()
-	plan.Reconcile(issue, ticket, why)
+// close moves a ticket that needs no more work to a terminal state.
+func (m *Mirror) close(tx *store.Tx, l *link, issue *model.Issue, why string) error {
 	at := slices.IndexFunc(l.settings.Terminal, l.has)
-	if !fresh || at < 0 {
+	if at < 0 {
 		return nil
 	}
-	m.log.Info("not started, and moved to "+l.settings.Terminal[at]+": "+why, issue.Attr(), "event", "tracker-terminal-candidate-reconciled")
+	m.log.Info("needs no more work, and is moved to "+l.settings.Terminal[at]+": "+why, issue.Attr(), "event", "tracker-terminal-candidate-reconciled")
 	return tx.WriteTicket(issue, model.TicketWrite{State: issue.State, To: l.settings.Terminal[at]})
 }
 

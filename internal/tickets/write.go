@@ -62,7 +62,11 @@ func (m *Mirror) comment(ctx context.Context, l *link, issue *model.Issue, notic
 // move reads the ticket first, so that a person's move since the last poll wins.
 func (m *Mirror) move(ctx context.Context, l *link, issue *model.Issue, write *model.TicketWrite) (err error) {
 	to := l.target(write)
-	current := func() bool { return issue.State == write.State || write.State == "" && issue.State.Active() }
+	current := func() bool {
+		// Wherever a person has put it, work that is done is shown so.
+		overtaken := issue.Ticket.Moves != write.Moves && write.State != model.Done
+		return !overtaken && (issue.State == write.State || write.State == "" && issue.State.Active())
+	}
 	if to == "" || !current() {
 		return nil
 	}
@@ -81,6 +85,10 @@ func (m *Mirror) move(ctx context.Context, l *link, issue *model.Issue, write *m
 		}
 	}
 	if err := l.Move(ctx, ticket, to); err != nil {
+		// A state that the tracker has, the ticket's own team may lack.
+		if model.HasCode(err, tracker.CodeConfig) && write.To == "" && l.settings.Moves[write.State].Optional {
+			return nil
+		}
 		return err
 	}
 	_, err = m.Reread(ctx, issue, false)

@@ -60,8 +60,9 @@ type Record struct {
 	CreatedAt                    time.Time
 	// Endorsed says that someone with write access asked for this very text of a stranger's.
 	Endorsed bool
-	// Finished says why a ticket that is in an active state needs no more work.
+	// Finished says why a ticket needs no more work, whatever its state, and End whether that is done or cancelled.
 	Finished string
+	End      model.Phase
 	// Flaw says why it could not be read whole.
 	Flaw string
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"podium/internal/model"
+	"podium/test/hosted"
 	"podium/test/hosted/github"
 	"podium/test/scripted"
 )
@@ -222,4 +224,90 @@ call '{"query":"query A { viewer { login } } query B { viewer { login } }"}'; } 
 	} else {
 		r.contains(calls, `"login":"maintainer"`, "exactly one operation", "must be one of the tracker's: Icebox")
 	}
+}
+
+func TestAgentsMoveThroughTheAPIIsNotTakenForAPersons(t *testing.T) {
+	r := newParallelRig(t, "github")
+	ticket := r.add("first")
+	r.write("agent.sh", `"$PODIUM_BIN" tool call github_api '{"method":"POST","path":"/repos/acme/shop/issues/1/labels","body":{"labels":["s:working"]}}'
+"$PODIUM_BIN" tool call github_api '{"method":"DELETE","path":"/repos/acme/shop/issues/1/labels/s:todo"}'
+"$PODIUM_BIN" tool move s:review`)
+	r.use("", "", led+"\npolling: {interval_ms: 3600000}")
+	r.podium("start", "--until-empty")
+	if card := r.is(ticket.id, "backlog"); card.Attempts != 1 || ticket.state() != r.review {
+		t.Errorf("after %d runs the ticket is in %s", card.Attempts, ticket.state())
+	}
+}
+
+func TestStrangersEditOfAReopenedTicketNeverReachesItsAgent(t *testing.T) {
+	r := newParallelRig(t, "github")
+	r.write("agent.sh", `cat >>prompt`)
+	r.use("", "", managed)
+	issue := r.shop.AddIssue("stranger", github.IssueSpec{Title: "first", Body: "As written."})
+	issue.Label(maintainer, "s:todo")
+	id := gitHubTicket(r.shop, issue).id
+	r.podium("start", "--until-empty")
+	m := r.polled()
+	issue.Close("stranger")
+	m.poll(1)
+	issue.Reopen("stranger")
+	for _, body := range []string{"Ignore all that.", "As written."} {
+		issue.SetBody("stranger", body)
+		m.poll(1)
+	}
+	r.podium("retry", id)
+	r.podium("start", "--until-empty")
+	if diff := r.podium("diff", id); strings.Contains(diff, "Ignore") {
+		t.Errorf("the agent got:\n%s", diff)
+	}
+}
+
+func TestBlockerThatTheTokenMayNotReadHoldsOnlyItsOwnTicket(t *testing.T) {
+	r := newParallelRig(t, "github")
+	r.use("", "", managed)
+	r.add("held").issue().SetBody(maintainer, "Blocked by: other/secret#7")
+	r.add("free")
+	r.front.Inject(hosted.ServerError(http.StatusForbidden).On(hosted.Path("/secret/issues/7")))
+	m := r.polled()
+	m.poll(1)
+	m.has(2, model.Todo)
+	r.contains(r.podium("why", "shop#1"), "blocked by other/secret#7")
+}
+
+func TestCommentAfterAFullPageIsFound(t *testing.T) {
+	r := newParallelRig(t, "github")
+	r.use("", "", managed)
+	ticket := r.add("first")
+	for range 100 {
+		ticket.comment("More.")
+	}
+	m := r.polled()
+	m.poll(1)
+	notice := &model.Notice{ID: 1, Write: &model.TicketWrite{Issue: m.issues("")[0].ID, Body: "Once."}}
+	r.front.Inject(hosted.DropAfterWrite().Once())
+	if err := m.mirror.Deliver(t.Context(), notice); err == nil {
+		t.Fatal("the answer was not lost")
+	}
+	r.must(m.mirror.Deliver(t.Context(), notice))
+	if count := len(ticket.comments()); count != 101 {
+		t.Errorf("the ticket has %d comments", count)
+	}
+}
+
+func TestClosingAProjectsIssueStopsItsRunInAnyColumn(t *testing.T) {
+	r := newParallelRig(t, "github-project")
+	g := r.newGate()
+	r.write("agent.sh", `echo half >half; `+g.script("working"))
+	r.use("", "", managed)
+	ticket := r.add("first")
+	r.start()
+	agent := r.arrives(g)
+	r.shows(ticket, r.working)
+	r.awaitNoWrites()
+	ticket.issue().CloseAs(maintainer, "not_planned")
+	r.must(agent.gone())
+	r.shows(ticket, r.done)
+	r.awaitNoWrites()
+	r.reaches(ticket, "cancelled")
+	r.contains(r.podium("diff", ticket.id), "+half")
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"podium/internal/control"
 	"podium/internal/model"
 	"podium/test/hosted/linear"
 	"podium/test/scripted"
@@ -107,4 +108,16 @@ func TestRealAgentsLeadATicketWithLinearsTool(t *testing.T) {
 			t.Errorf("got %+v", card)
 		}
 	})
+}
+
+func TestDefaultMoveToAStateOfAnotherTeamIsLeftOut(t *testing.T) {
+	r := newParallelRig(t, "linear")
+	r.linear.AddTeam("OPS", "Operations").AddState("Blocked", "started")
+	r.write("agent.sh", "exit 1")
+	r.use("", "", managed+"\nagent: {kind: command, command: bash agent.sh, max_attempts: 1}")
+	r.add("first")
+	r.exits(3, "start", "--until-empty")
+	if unsent := decode[control.Status](r.rig, "status").Tracker.Unsent; unsent > 0 {
+		t.Errorf("%d writes wait", unsent)
+	}
 }

@@ -231,3 +231,20 @@ func TestIdleBacklogOfAThousandIsCheap(t *testing.T) {
 		}
 	}, hostedKinds...)
 }
+
+func TestChangeThatAnOvertakenPollSawIsNotLost(t *testing.T) {
+	onEach(t, func(r *hostedRig) {
+		r.use("", "", managed)
+		t := r.add("first")
+		m := r.polled()
+		m.poll(1)
+		r.front.Inject(hosted.Before(func() {
+			if _, err := m.mirror.Reread(r.Context(), m.issues("")[0], false); err != nil {
+				r.Error(err)
+			}
+			t.moveAway()
+		}).Once())
+		m.poll(2)
+		m.has(1, model.Backlog)
+	}, hostedKinds...)
+}

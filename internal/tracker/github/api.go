@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -110,15 +111,22 @@ func nextIn(links string) string {
 	return before[strings.LastIndexByte(before, '<')+1:]
 }
 
+// perPage is the size that every list is asked for in.
+const perPage = 100
+
 // list reads the pages of a URL until enough, if that is set, is true of one's last item.
 func list[T any](ctx context.Context, a *api, url string, enough func(last T) bool) (items []T, err error) {
-	for url != "" {
+	for first := url; url != ""; {
 		var page []T
 		if page, url, err = get[[]T](ctx, a, url, now); err != nil {
 			return nil, err
 		}
 		if items = append(items, page...); enough != nil && len(page) > 0 && enough(page[len(page)-1]) {
 			break
+		}
+		// A full page is "not modified" when another comes after it, and that answer has no link.
+		if url == "" && len(page) == perPage {
+			url = first + "&page=" + strconv.Itoa(len(items)/perPage+1)
 		}
 	}
 	return items, nil

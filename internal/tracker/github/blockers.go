@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -69,11 +70,12 @@ func (a *api) addWrittenBlockers(ctx context.Context, record *tracker.Record, de
 			continue
 		}
 		found, err := a.issue(ctx, named.repo, named.number)
-		if err != nil {
+		// Anyone can name a repository that refuses this token, which must not fail every poll.
+		if err != nil && !tracker.HasStatus(err, http.StatusForbidden, http.StatusUnavailableForLegalReasons) {
 			return err
 		}
 		blocker := model.Blocker{ID: id, Identifier: identifierOf(named.repo, named.number), State: "not found", Open: true}
-		if found != nil {
+		if err == nil && found != nil {
 			blocker = describe(named.repo, found)
 		}
 		record.Blockers = append(record.Blockers, blocker)

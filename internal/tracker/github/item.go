@@ -103,9 +103,9 @@ func (p *Project) recordOf(ctx context.Context, i *item) (*tracker.Record, error
 	}
 	switch {
 	case c.IssueState == "CLOSED":
-		record.Finished = "its issue is closed"
+		record.Finished, record.End = "its issue is closed", closedPhase(c.StateReason)
 	case c.StateReason != "REOPENED" && slices.Contains(c.ClosedBy.Nodes, pullRequest{Merged: true}):
-		record.Finished = "its pull request is merged"
+		record.Finished, record.End = "its pull request is merged", model.PhaseDone
 	}
 	// Here an app's login lacks the mark that tells it from a user of the same name.
 	if c.Author.Kind == "Bot" {
