@@ -142,7 +142,7 @@ func FollowUp(ctx context.Context, p *project.Project, attempt int64, by string)
 		if !slices.ContainsFunc(runs, func(later *model.Run) bool { return later.ID > run.ID && later.Ending == model.Ready }) {
 			result = texts.Draft
 		}
-		draft.Issue = model.Issue{Title: issue.Title, Priority: issue.Priority, Labels: issue.Labels, Origin: issue.Identifier}
+		draft.Issue = model.Issue{Title: issue.Title, Priority: issue.Priority, Labels: issue.Labels, Origin: issue.Identifier, Work: model.Work{Remote: issue.Work.Remote}}
 		draft.Description = fmt.Sprintf("Make the code change that the research in %s calls for.\n\n## The original issue\n\n%s\n\n%s\n\n## The result of the research\n\n%s",
 			issue.Identifier, issue.Title, texts.Description, result)
 		return draft, err

@@ -66,6 +66,10 @@ func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
 		return err
 	}
 	l.Runner = in
+	l.rereadTickets(ctx, jobs)
+	if jobs = slices.DeleteFunc(slices.Clone(jobs), l.withdrawn); len(jobs) == 0 {
+		return nil
+	}
 	if _, err := l.freshen(ctx, l.workflow, l.onto); err != nil {
 		return err
 	}
@@ -75,11 +79,46 @@ func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
 	return l.land(ctx, jobs)
 }
 
+// rereadTickets finds what people did to tickets while no scheduler polled. An outage holds up no approved work.
+func (l *lander) rereadTickets(ctx context.Context, jobs []*Job) {
+	for _, job := range jobs {
+		if ticket := job.Issue.Ticket; ticket != nil && ticket.Tracker == l.workflow.Tracker.Kind {
+			if _, err := l.Tickets.Reread(ctx, job.Issue, false); err != nil {
+				l.Log.Warn("cannot read its ticket again; it lands as it was approved", job.Issue.Attr(), "error", err)
+				return
+			}
+		}
+	}
+}
+
+// stands reports whether an issue is still as it was approved.
+func stands(job *Job, now *model.Issue) bool {
+	return now.State == model.Landing && now.Work.Approved == job.Issue.Work.Approved && slices.Equal(now.BlockedBy, job.Issue.BlockedBy) &&
+		(now.Ticket == nil || len(now.Ticket.Awaits) == 0)
+}
+
+// withdrawn ends a job whose approval no longer stands.
+func (l *lander) withdrawn(job *Job) bool {
+	now, err := store.Get(l.Project.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.Held(job.Run) })
+	if err != nil {
+		l.end(job, model.Defer(err.Error()), "")
+	} else if !stands(job, now) {
+		l.end(job, model.Interrupt(changedMeanwhile), "")
+	}
+	return !l.open[job]
+}
+
+const changedMeanwhile = "it was changed while it was landing"
+
 func (l *lander) end(job *Job, outcome *model.Outcome, message string) {
+	l.endWith(job, ending{outcome: outcome, message: message})
+}
+
+func (l *lander) endWith(job *Job, end ending) {
 	if l.open[job] {
 		delete(l.open, job)
-		l.landed[job.Issue.Identifier] = outcome.Ending == model.Delivered
-		l.finish(job, ending{outcome: outcome, message: message})
+		l.landed[job.Issue.Identifier] = end.outcome.Ending == model.Delivered
+		l.finish(job, end)
 	}
 }
 
@@ -98,6 +137,9 @@ func (l *lander) leaveOnBranches(ctx context.Context, jobs []*Job) error {
 		} else if err != nil {
 			return err
 		}
+		if l.withdrawn(job) {
+			continue
+		}
 		switch shown, err := l.Repo.Show(context.WithoutCancel(ctx), &work); {
 		case err != nil:
 			l.end(job, model.Defer(err.Error()), "")
@@ -115,11 +157,14 @@ func (l *lander) leaveOnBranches(ctx context.Context, jobs []*Job) error {
 // publishBranch takes approved work out of a mirror, where nobody could reach it.
 func (l *lander) publishBranch(ctx context.Context, job *Job) {
 	work := &job.Issue.Work
-	if err := l.Repo.Push(ctx, l.Project.GitLogin(ctx, l.workflow), work.Branch, work.Approved, ""); err != nil {
+	if err := l.Repo.Push(ctx, l.Project.GitLogin(ctx, l.workflow), work.Branch, work.Approved, work.Pushed); err != nil {
 		l.end(job, model.Defer(err.Error()), "")
 		return
 	}
-	l.end(job, &model.Outcome{Ending: model.Delivered, Detail: "pushed to " + work.Branch}, "")
+	l.endWith(job, ending{
+		outcome: &model.Outcome{Ending: model.Delivered, Detail: "pushed to " + work.Branch},
+		store:   func(issue *model.Issue) { issue.Work.Pushed = work.Approved },
+	})
 }
 
 // overtaken sends an issue back to be checked and approved again if a person has committed to its branch since.
@@ -148,8 +193,11 @@ func (l *lander) requireFooting(ctx context.Context, issue *model.Issue, onto st
 			return err
 		}
 		if with != onto && len(conflicts) == 0 {
-			return fmt.Errorf("it is built on %s, which is done but not on %s; merge %s, or drop it with `podium board edit %s --remove-blockers %s`",
-				name, l.onto, blocker.Work.Branch, issue.Identifier, name)
+			drop := fmt.Sprintf("drop it with `podium board edit %s --remove-blockers %s`", issue.Identifier, name)
+			if issue.Ticket != nil {
+				drop = "remove that link in the tracker"
+			}
+			return fmt.Errorf("it is built on %s, which is done but not on %s; merge %s, or %s", name, l.onto, blocker.Work.Branch, drop)
 		}
 	}
 	return nil
@@ -285,7 +333,7 @@ func (l *lander) advance(ctx context.Context, tip string, chain []link) error {
 			if err != nil {
 				return err
 			}
-			if issue.State != model.Landing || issue.Work.Approved != k.job.Issue.Work.Approved || !slices.Equal(issue.BlockedBy, k.job.Issue.BlockedBy) {
+			if !stands(k.job, issue) {
 				withdrawn = append(withdrawn, k.job)
 			}
 			issue.Work.Landed = k.commit
@@ -300,7 +348,7 @@ func (l *lander) advance(ctx context.Context, tip string, chain []link) error {
 	})
 	if errors.Is(err, errWithdrawn) {
 		for _, job := range withdrawn {
-			l.end(job, model.Interrupt("it was changed while it was landing"), "")
+			l.end(job, model.Interrupt(changedMeanwhile), "")
 		}
 		return nil
 	} else if err != nil {
@@ -323,7 +371,7 @@ func (l *lander) moveBase(ctx context.Context, from, to string) (moved bool, err
 	if l.Repo.Remote == "" {
 		err = l.Repo.Advance(context.WithoutCancel(ctx), l.onto, from, to)
 	} else {
-		err = l.Repo.Push(ctx, l.Project.GitLogin(ctx, l.workflow), l.onto, to, "")
+		err = l.Repo.FastForward(ctx, l.Project.GitLogin(ctx, l.workflow), l.onto, from, to)
 		_, fetchErr := l.freshen(ctx, l.workflow, l.onto)
 		if tip, _ := l.Repo.Tip(l.onto); err != nil && fetchErr == nil && tip != from {
 			return l.isOn(ctx, l.onto, to)

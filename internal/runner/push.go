@@ -71,7 +71,7 @@ func (a *attempt) push(ctx context.Context) (string, error) {
 	a.request(func(r *requests) { r.pushed, r.touchedIssue = commit, true })
 	a.step("pushed %s to %s", model.Short(commit), a.branch)
 	return commit, a.update(func(_ *store.Tx, issue *model.Issue) error {
-		issue.Work.Pushed = commit
+		issue.Work.Pushed, issue.Work.Branch = commit, cmp.Or(issue.Work.Branch, a.reserved)
 		return nil
 	})
 }

@@ -49,6 +49,9 @@ func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 			work.Change.Guarded = true
 			work.Change.Concerns = append(work.Change.Concerns, "had conflicts that git cannot mark: "+model.Some(work.Unmarked))
 		}
+		if work.Change.Files > 0 {
+			work.Branch = cmp.Or(work.Branch, a.reserved)
+		}
 		if work.Branch == "" && work.Change.Files > 0 {
 			if work.Branch, err = a.Repo.FreeBranch(a.Project.BranchOf(a.Workflow, a.Issue)); err != nil {
 				return err
@@ -77,7 +80,9 @@ func (a *attempt) storeWork(issue *model.Issue, work *model.Work) {
 	if a.requests.conversation != "" {
 		work.Conversation, work.Agent = a.requests.conversation, a.Workflow.Agent.Kind
 	}
-	work.Pushed = cmp.Or(a.requests.pushed, work.Pushed)
+	if a.requests.pushed != "" {
+		work.Pushed, work.Branch = a.requests.pushed, cmp.Or(work.Branch, a.reserved)
+	}
 	a.mu.Unlock()
 	issue.Work = *work
 	issue.InboxRead = max(issue.InboxRead, a.inbox.lastGood.Load())

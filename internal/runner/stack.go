@@ -22,10 +22,12 @@ func (a *attempt) position() error {
 		a.step("the repository no longer has its earlier work, as when it is cloned anew; starting afresh")
 		work = work.Afresh()
 	}
-	if adopted, err := a.Repo.Adopt(a.git, &work); err != nil {
-		return err
-	} else if adopted {
-		note = "with the commits made on " + work.Branch
+	for _, adopt := range []func(context.Context, *model.Work) (bool, error){a.Repo.Adopt, a.Repo.AdoptPushed} {
+		if adopted, err := adopt(a.git, &work); err != nil {
+			return err
+		} else if adopted {
+			note = "with the commits made on " + work.Branch
+		}
 	}
 	if to := work.RewindTo; to != nil {
 		note = fmt.Sprintf("back at checkpoint %d", to.Number)

@@ -30,6 +30,8 @@ type attempt struct {
 	firstHead string
 	// brokenSetup is a failure of the set-up that the issue's own change may have caused.
 	brokenSetup error
+	// reserved is the name that the work's branch will get, if that had to be known early.
+	reserved string
 	// unsaved says that the files may differ from the last checkpoint.
 	unsaved bool
 
@@ -156,7 +158,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 		a.work.Workspace = a.freshPath()
 	}
 	if a.ws != nil && a.ws.Git || a.ws == nil && a.Workflow.Workspace.Strategy == workflow.Git {
-		if err := a.position(); err != nil {
+		if err := errors.Join(a.position(), a.nameBranch()); err != nil {
 			return err
 		}
 	}
@@ -183,12 +185,20 @@ func (a *attempt) prepare(ctx context.Context) error {
 	return err
 }
 
+// nameBranch settles the name ahead of the first checkpoint for an agent that may push before that.
+func (a *attempt) nameBranch() (err error) {
+	if a.work.Branch == "" && a.Workflow.Lifecycle == workflow.AgentLed {
+		a.reserved, err = a.Repo.FreeBranch(a.Project.BranchOf(a.Workflow, a.Issue))
+	}
+	return err
+}
+
 func (a *attempt) freshPath() string {
 	return filepath.Join(a.Project.WorkspaceRoot(a.Workflow), a.Issue.Key())
 }
 
 func (a *attempt) view() workspace.View {
-	return workspace.View{Branch: cmp.Or(a.work.Branch, a.Project.BranchOf(a.Workflow, a.Issue)), Onto: a.work.Onto, Base: a.work.Base}
+	return workspace.View{Branch: cmp.Or(a.work.Branch, a.reserved, a.Project.BranchOf(a.Workflow, a.Issue)), Onto: a.work.Onto, Base: a.work.Base}
 }
 
 // reopen finds the issue's workspace, if it has one, and saves what is in it.

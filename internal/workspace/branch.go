@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -17,7 +18,7 @@ func (r *Repo) Adopt(ctx context.Context, work *model.Work) (bool, error) {
 	}
 	head := theirs
 	if work.Shown != work.Head {
-		if head, err = r.mergeTheirs(ctx, work, theirs); err != nil {
+		if head, err = r.mergeTheirs(ctx, work, cmp.Or(work.Shown, work.Base), theirs); err != nil {
 			return false, err
 		}
 	}
@@ -32,13 +33,36 @@ func (r *Repo) Adopt(ctx context.Context, work *model.Work) (bool, error) {
 	return true, r.SetAside(head)
 }
 
-func (r *Repo) mergeTheirs(ctx context.Context, work *model.Work, theirs string) (string, error) {
+// AdoptPushed is Adopt for the commits that a person has added, on the origin, to what Podium pushed there.
+func (r *Repo) AdoptPushed(ctx context.Context, work *model.Work) (bool, error) {
+	if work.Pushed == "" {
+		return false, nil
+	}
+	theirs, err := r.Resolve(origins + work.Branch)
+	if err != nil || theirs == "" || theirs == work.Pushed {
+		return false, err
+	}
+	// Otherwise it was rewritten, or fetched before that push.
+	if adds, err := r.Contains(ctx, theirs, work.Pushed); !adds || err != nil {
+		return false, err
+	}
+	if known, err := r.Contains(ctx, work.Head, theirs); known || err != nil {
+		return false, err
+	}
+	head, err := r.mergeTheirs(ctx, work, work.Pushed, theirs)
+	if err == nil {
+		err = r.rebaseline(ctx, work, head)
+	}
+	if err != nil {
+		return false, err
+	}
+	work.Head, work.Verdict = head, ""
+	return true, r.SetAside(head)
+}
+
+func (r *Repo) mergeTheirs(ctx context.Context, work *model.Work, fork, theirs string) (string, error) {
 	if hasOurs, err := r.Contains(ctx, theirs, work.Head); hasOurs || err != nil {
 		return theirs, err
-	}
-	fork := work.Shown
-	if fork == "" {
-		fork = work.Base
 	}
 	merged, err := r.Replay(ctx, fork, work.Head, theirs)
 	if err != nil {

@@ -84,19 +84,27 @@ func (r *Repo) SetAside(commit string) error {
 // refName replaces the only character of a key that can make a ref invalid.
 func refName(key string) string { return strings.ReplaceAll(key, ".", "%2E") }
 
-// FreeBranch returns a name, or a numbered one if a branch that is somebody else's has that.
+// FreeBranch returns a name, or a numbered one if somebody else's branch, here or on the origin, has that.
 func (r *Repo) FreeBranch(stem string) (string, error) {
 	if folder, rest, nested := strings.Cut(stem, "/"); nested {
-		if taken, err := r.Tip(folder); err != nil || taken != "" {
+		if taken, err := r.taken(folder); err != nil || taken {
 			// Git cannot hold both a branch "podium" and branches beneath it.
 			stem = folder + "-" + rest
 		}
 	}
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem, n) {
-		if tip, err := r.Tip(name); err != nil || tip == "" {
+		if taken, err := r.taken(name); err != nil || !taken {
 			return name, err
 		}
 	}
+}
+
+func (r *Repo) taken(branch string) (bool, error) {
+	tip, err := r.Tip(branch)
+	if tip == "" && err == nil {
+		tip, err = r.Resolve(origins + branch)
+	}
+	return tip != "", err
 }
 
 // Follow moves an issue's branch from one commit ("" to create it) to another.

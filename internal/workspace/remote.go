@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -115,6 +116,33 @@ func (r *Repo) Freshen(ctx context.Context, login Login, onto string) (string, e
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+	base, err := r.fetch(ctx, login, onto, asked)
+	if err != nil && r.breakStaleLocks() {
+		return r.fetch(ctx, login, onto, asked)
+	}
+	return base, err
+}
+
+// staleLock is far longer than git holds a ref's.
+const staleLock = time.Minute
+
+// breakStaleLocks removes those that a killed git left in a mirror, where no person would look, and reports whether there were any.
+func (r *Repo) breakStaleLocks() (broke bool) {
+	_ = filepath.WalkDir(r.common, func(path string, entry fs.DirEntry, err error) error {
+		if path == filepath.Join(r.common, "objects") {
+			return fs.SkipDir
+		}
+		if err == nil && strings.HasSuffix(path, ".lock") {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > staleLock && os.Remove(path) == nil {
+				broke = true
+			}
+		}
+		return nil
+	})
+	return broke
+}
+
+func (r *Repo) fetch(ctx context.Context, login Login, onto string, asked time.Time) (string, error) {
 	if r.fetchedAt.Before(asked) {
 		began := time.Now()
 		// Pruning anything but the remote's own refs would delete checkpoints.
@@ -159,12 +187,29 @@ func (r *Repo) RequireNoLFS(ctx context.Context, commit string) error {
 // Push sets a branch of the remote to a commit. It only adds to what is there,
 // unless that is exactly replaceable, a commit that Podium pushed itself.
 func (r *Repo) Push(ctx context.Context, login Login, branch, commit, replaceable string) error {
+	if replaceable == "" {
+		return r.push(ctx, login, branch, commit, "--no-force-with-lease")
+	}
+	return r.push(ctx, login, branch, commit, "--no-force-with-lease", lease(branch, replaceable))
+}
+
+// FastForward moves a branch of the remote from exactly one commit to a descendant.
+// A plain push would also bring back whatever a person has taken off the branch since.
+func (r *Repo) FastForward(ctx context.Context, login Login, branch, from, to string) error {
+	return r.push(ctx, login, branch, to, lease(branch, from))
+}
+
+func lease(branch, commit string) string {
+	return "--force-with-lease=" + heads + branch + ":" + commit
+}
+
+// push tries on each of some terms in turn, until git does not reject it.
+func (r *Repo) push(ctx context.Context, login Login, branch, commit string, terms ...string) error {
 	if err := r.RequireNoLFS(ctx, commit); err != nil {
 		return err
 	}
-	push := func(flags ...string) (refusal string, err error) {
-		out, err := r.talk(ctx, login, slices.Concat([]string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"},
-			flags, []string{"--", r.Origin(), commit + ":" + heads + branch})...)
+	try := func(term string) (refusal string, err error) {
+		out, err := r.talk(ctx, login, "push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", term, "--", r.Origin(), commit+":"+heads+branch)
 		for line := range strings.Lines(out) {
 			if strings.HasPrefix(line, "!\t") {
 				refusal = strings.TrimSpace(line[strings.LastIndexByte(line, '\t'):])
@@ -172,9 +217,11 @@ func (r *Repo) Push(ctx context.Context, login Login, branch, commit, replaceabl
 		}
 		return refusal, err
 	}
-	refusal, err := push()
-	if strings.HasPrefix(refusal, "[rejected]") && replaceable != "" {
-		refusal, err = push("--force-with-lease=" + heads + branch + ":" + replaceable)
+	refusal, err := try(terms[0])
+	for _, term := range terms[1:] {
+		if strings.HasPrefix(refusal, "[rejected]") {
+			refusal, err = try(term)
+		}
 	}
 	switch {
 	case err == nil:

@@ -138,3 +138,115 @@ func TestHookFillsADirectoryWithTheAssignedBranch(t *testing.T) {
 	}
 	r.contains(r.podium("logs", ticket.id), "before_remove")
 }
+
+func TestLocksThatACrashLeftInAMirrorAreBroken(t *testing.T) {
+	r := newParallelRig(t, "github")
+	r.use("", "", managed)
+	ticket := r.add("first")
+	r.podium("start", "--until-empty")
+	r.pushes("main", "meanwhile")
+	r.sh("cd " + r.stateDir() + "/mirrors/*.git && touch -t 202001010000 refs/remotes/origin/main.lock refs/heads/main.lock packed-refs.lock")
+	r.podium("approve", ticket.id)
+	r.is(ticket.id, "done")
+}
+
+func TestBranchThatTheRemoteHasAlreadyIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for name, settings := range map[string]string{"managed": "delivery: {mode: branch}", "led": led} {
+		t.Run(name, func(t *testing.T) {
+			r := newParallelRig(t, "github")
+			r.write("agent.sh", `touch work; git add -A; git commit -qm Work; "$PODIUM_BIN" tool move s:done; true`)
+			r.use("", "", settings)
+			ticket := r.add("first")
+			theirs := "podium/" + model.KeyOf(ticket.id)
+			r.onRemote("branch " + theirs + " main")
+			r.pushes(theirs, "theirs")
+			r.podium("start", "--until-empty")
+			if settings != led {
+				r.podium("approve", ticket.id)
+			}
+			if card := r.is(ticket.id, "done"); *card.Branch != theirs+"-2" || r.onRemote("log --format=%s "+*card.Branch) != "Work\nStart" {
+				t.Errorf("got %+v", card)
+			}
+		})
+	}
+}
+
+func TestCommitsThatAPersonAddsToAPushedBranchJoinTheWork(t *testing.T) {
+	t.Parallel()
+	for name, settings := range map[string]string{"managed": "delivery: {mode: branch}", "led": led} {
+		t.Run(name, func(t *testing.T) {
+			r := newParallelRig(t, "github")
+			r.write("agent.sh", `touch $([ -e one ] && echo two || echo one); git add -A; git commit -qm Work; "$PODIUM_BIN" tool move s:done; true`)
+			r.use("", "", settings)
+			ticket := r.add("first")
+			deliver := func() {
+				r.podium("start", "--until-empty")
+				if settings != led {
+					r.podium("approve", ticket.id)
+				}
+			}
+			deliver()
+			branch := *r.is(ticket.id, "done").Branch
+			r.pushes(branch, "theirs")
+			ticket.requeue()
+			deliver()
+			if files := r.onRemote("ls-tree --name-only " + branch); files != "README.md\none\ntheirs\ntwo" {
+				t.Errorf("the branch has:\n%s", files)
+			}
+		})
+	}
+}
+
+func TestFollowUpIsWorkedOnInItsTicketsRepository(t *testing.T) {
+	r := newParallelRig(t, "github")
+	r.write("agent.sh", `echo work >"$PODIUM_ISSUE_TITLE"; [ $PODIUM_ISSUE_TITLE = more ] || "$PODIUM_BIN" tool follow-up more "As found."`)
+	r.use("", "", managed)
+	r.add("first")
+	r.podium("start", "--until-empty")
+	r.podium("board", "move", "POD-1", "todo")
+	r.podium("start", "--until-empty")
+	r.podium("approve", "POD-1")
+	r.contains(r.onRemote("ls-tree --name-only main"), "more")
+}
+
+func TestLandingDoesNotBringBackCommitsThatWereTakenOffTheRemote(t *testing.T) {
+	r := newParallelRig(t, "github")
+	g := r.newGate()
+	r.use("", "", managed)
+	ticket := r.add("first")
+	r.podium("start", "--until-empty")
+	r.pushes("main", "leaked")
+	r.use("", "", "delivery: {mode: merge}\nchecks: ['[ ! -e leaked ] || { "+g.script("checking")+"; }']")
+	approving := r.background("approve", ticket.id)
+	checks := r.arrives(g)
+	r.onRemote("update-ref refs/heads/main main~")
+	checks.release()
+	r.end(approving, nil, 0)
+	if log := r.onRemote("log --format=%s main"); log != "first (acme/shop#1)\nStart" {
+		t.Errorf("main has:\n%s", log)
+	}
+}
+
+func TestBranchWhoseApprovalIsWithdrawnIsNotPushed(t *testing.T) {
+	r := newParallelRig(t, "github")
+	g := r.newGate()
+	r.use("", "", "delivery: {mode: branch}")
+	ticket := r.add("first")
+	r.podium("start", "--until-empty")
+	r.use("", "", "delivery: {mode: branch}\nchecks: ['"+g.script("checking")+"']")
+	d := r.start()
+	r.awaitControls(func(c model.Controls) bool { return c.Scheduler.Host != 0 })
+	r.background("approve", ticket.id)
+	checks := r.arrives(g)
+	r.podium("board", "move", ticket.id, "backlog")
+	checks.release()
+	r.must(until(r.stateDir(), func(tx *store.Tx) (bool, error) {
+		issue, err := tx.Issue(ticket.id)
+		return err == nil && issue.LiveRun == 0, err
+	}))
+	r.end(d, syscall.SIGTERM, 0)
+	if r.is(ticket.id, "backlog"); r.onRemote("log --format=%s --all") != "Start" {
+		t.Error("it was pushed")
+	}
+}

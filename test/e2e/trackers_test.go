@@ -305,3 +305,40 @@ func TestBadTokenOrScopeIsOneClearErrorAtTheStart(t *testing.T) {
 		}
 	}, hostedKinds...)
 }
+
+func TestPersonsMoveBetweenPollsIsNotOverwritten(t *testing.T) {
+	onEach(t, func(r *hostedRig) {
+		g := r.newGate()
+		r.write("agent.sh", `echo work >file; `+g.script("working"))
+		r.use("", "", managed+"\npolling: {interval_ms: 3600000}")
+		t := r.add("first")
+		d := r.start("--until-empty")
+		agent := r.arrives(g)
+		r.shows(t, r.working)
+		r.awaitNoWrites()
+		t.moveAway()
+		away := t.state()
+		agent.release()
+		r.end(d, nil, 0)
+		if r.is(t.id, "review"); t.state() != away {
+			r.Errorf("the ticket was moved from %q to %q", away, t.state())
+		}
+		r.podium("approve", t.id)
+		r.shows(t, r.done)
+	}, hostedKinds...)
+}
+
+func TestTicketIsReadAgainBeforeItsWorkLands(t *testing.T) {
+	onEach(t, func(r *hostedRig) {
+		r.use("", "", managed)
+		closed, sentBack, fine := r.add("closed"), r.add("sent-back"), r.add("fine")
+		r.podium("start", "--until-empty")
+		closed.close()
+		sentBack.requeue()
+		r.contains(r.exits(3, "approve", "--all"), closed.id+" its ticket is in")
+		r.is(sentBack.id, "todo")
+		if log := r.onRemote("log --format=%s main"); log != "fine ("+fine.id+")\nStart" {
+			r.Errorf("main has:\n%s", log)
+		}
+	}, hostedKinds...)
+}
