@@ -61,7 +61,7 @@ func Drain(ctx context.Context, db *store.Store, courier Courier) error {
 					case failure == nil:
 						return tx.Dequeue(notice.ID)
 					case ctx.Err() != nil:
-						return nil // It was cut short, and is due as it was.
+						return nil //nolint:nilerr // it was cut short, and is due as it was
 					}
 					return tx.Postpone(notice.ID, tx.Now.Add(min(maxWait, time.Second<<min(notice.Tries, 10))))
 				})

@@ -27,8 +27,8 @@ func New(r Runner) *Runner {
 
 // In returns the runner of a remote repository's mirror, or for "" of the project's own.
 func (r *Runner) In(ctx context.Context, remote string) (*Runner, error) {
-	r.shared.mu.Lock()
-	defer r.shared.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.remotes[remote] == nil {
 		repo, err := r.Project.RepoAt(ctx, remote)
 		if err != nil {

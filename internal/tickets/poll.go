@@ -47,7 +47,7 @@ func (m *Mirror) Run(ctx context.Context, once bool) error {
 		err := m.Poll(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // the poll was cut short by the end
 		case err != nil && first && (once || tracker.NeedsPerson(err)):
 			return err
 		case err != nil:

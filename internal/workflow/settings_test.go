@@ -205,7 +205,7 @@ func TestInvalidSettings(t *testing.T) {
 		{"tracker: {kind: linear}", "tracker.provider.project_slug", "is needed"},
 		{"tracker: {kind: linear, provider: {team: A}, active_states: 'Todo, Doing'}", "tracker.active_states", "must be a list"},
 		{"tracker: {kind: linear, provider: {team: A}, active_states: [done]}", "tracker.active_states", "terminal state too"},
-		{"tracker: {kind: linear, provider: {team: A}, moves: {reveiw: QA}}", "tracker.moves.reveiw", `did you mean "review"?`},
+		{"tracker: {kind: linear, provider: {team: A}, moves: {reveiw: QA}}", "tracker.moves.reveiw", `did you mean "review"?`}, //nolint:misspell // that is the mistake
 		{"repository: {clone_url: 'https://me:" + secret + "@example.com/a.git'}", "repository.clone_url", "no login"},
 		{"repository: {branch_template: main}", "repository.branch_template", "{sanitized_issue_id}"},
 		{"hours: 22:00-06:00", "hours", "not supported"},
