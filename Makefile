@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 AGENTS := test/agents/node_modules/.package-lock.json
 CONTRACTS := test/contracts/node_modules/.package-lock.json
 
-.PHONY: build test race lint chaos bench
+.PHONY: build test race lint chaos bench screenshots-tui
 
 build:
 	go build -trimpath -o bin/podium ./cmd/podium
@@ -27,6 +27,10 @@ chaos:
 # make bench [SORTIE=path] [CONTRABASS=path] [TRELLIS=path] [ROWS=drain-large,report] [RUNS=3]
 bench: build
 	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(CONTRABASS),-contrabass $(CONTRABASS)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS))
+
+# Needs tmux and chromium.
+screenshots-tui: $(AGENTS)
+	go test -count=1 ./test/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
 
 $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }

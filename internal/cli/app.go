@@ -21,6 +21,7 @@ import (
 	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/secret"
+	"podium/internal/tui"
 	"podium/internal/words"
 )
 
@@ -45,6 +46,8 @@ type app struct {
 	place                  project.Options
 	json, noColor, verbose bool
 	redactor               *secret.Redactor
+	// journal is set by a command that will show the terminal UI, which takes the log while it is up.
+	journal *tui.Journal
 }
 
 // Main runs the command line and returns the exit code.

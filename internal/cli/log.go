@@ -14,6 +14,7 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/secret"
+	"podium/internal/tui"
 	"podium/internal/words"
 )
 
@@ -21,7 +22,7 @@ import (
 // with --json, and also in a file if one is named.
 func (a *app) openLog(level slog.Level, fileName string) (log *slog.Logger, closeLog func(), err error) {
 	terminal := newQueuedWriter(a.err.file)
-	handlers := []slog.Handler{&progressHandler{printer: a.err, to: terminal, level: level}}
+	handlers := []slog.Handler{&progressHandler{printer: a.err, to: terminal, level: level, journal: a.journal}}
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: redactAttr(a.redactor)}
 	if a.json {
 		handlers[0] = slog.NewJSONHandler(terminal, options)
@@ -74,6 +75,7 @@ type progressHandler struct {
 	printer *printer
 	to      io.Writer
 	level   slog.Level
+	journal *tui.Journal
 }
 
 func (h *progressHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
@@ -81,26 +83,38 @@ func (h *progressHandler) WithAttrs([]slog.Attr) slog.Handler               { re
 func (h *progressHandler) WithGroup(string) slog.Handler                    { return h }
 
 func (h *progressHandler) Handle(_ context.Context, record slog.Record) error {
-	message, issue := words.Text{Text: record.Message}, ""
+	entry := tui.Entry{At: record.Time, Message: words.Text{Text: record.Message}, Warning: record.Level >= slog.LevelWarn}
+	message := &entry.Message
 	record.Attrs(func(attr slog.Attr) bool {
 		switch attr.Key {
 		case "": // model.Issue.Attr, whose last is the identifier
-			issue = attr.Value.Group()[1].Value.String() + " "
+			entry.Issue = attr.Value.Group()[1].Value.String()
 		case "state":
-			message.Tone = words.InState(model.State(attr.Value.String()), "").Tone
+			entry.State = model.State(attr.Value.String())
+			message.Tone = words.InState(entry.State, "").Tone
 		case "error", "target":
 			message.Text += ": " + attr.Value.String()
 		}
 		return true
 	})
 	if record.Level >= slog.LevelError {
-		message = words.Bad(message.Text)
-	} else if record.Level >= slog.LevelWarn {
-		message = words.Warn(message.Text)
+		message.Tone = words.Failure
+	} else if entry.Warning {
+		message.Tone = words.Warning
 	}
 	message.Text = h.printer.app.redactor.Redact(message.Text)
-	_, err := io.WriteString(h.to, h.printer.Sprintf("%s %s%s\n", words.Dim(record.Time.Format(time.TimeOnly)), words.Bold(issue), message))
+	if h.journal != nil && h.journal.Add(entry) {
+		return nil
+	}
+	_, err := io.WriteString(h.to, logLine(h.printer, entry))
 	return err
+}
+
+func logLine(p *printer, entry tui.Entry) string {
+	if entry.Issue != "" {
+		entry.Issue += " "
+	}
+	return p.Sprintf("%s %s%s\n", words.Dim(entry.At.Format(time.TimeOnly)), words.Bold(entry.Issue), entry.Message)
 }
 
 // queuedWriter never blocks: a terminal that is paused, or a pager that nobody

@@ -19,11 +19,13 @@ import (
 	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/scheduler"
+	"podium/internal/tui"
 	"podium/internal/words"
 )
 
 type startOptions struct {
 	dryRun, once, untilEmpty bool
+	noTUI                    bool
 	until, logFile, logLevel string
 	web                      serveOptions
 }
@@ -31,7 +33,7 @@ type startOptions struct {
 // addFlags also serves the root command, where `podium --config FILE` starts too.
 func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
 	flags := cmd.Flags()
-	flags.Bool("no-tui", false, "print progress as plain lines, also on a terminal")
+	flags.BoolVar(&o.noTUI, "no-tui", false, "print progress as plain lines, also on a terminal")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show what would start and why the rest waits; change nothing")
 	flags.BoolVar(&o.once, "once", false, "make one round of starts, and wait for those runs")
 	flags.BoolVar(&o.untilEmpty, "until-empty", false, "end when nothing can progress without you")
@@ -77,18 +79,27 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		return a.withProject(ctx, reads, func(p *project.Project) error { return a.dryRun(ctx, p) })
 	}
 	return a.withProject(ctx, writes, func(p *project.Project) error {
+		if !options.noTUI && a.hasScreen() {
+			a.journal = tui.NewJournal()
+		}
 		log, closeLog, err := a.openLog(level, options.logFile)
 		if err != nil {
 			return err
 		}
 		ctx, stop := untilSignal(ctx)
 		defer stop()
-		_, stopServing, err := a.serve(ctx, p, options.web, log)
+		link, stopServing, err := a.serve(ctx, p, options.web, log)
 		if err != nil {
 			closeLog()
 			return err
 		}
-		result, err := scheduler.Run(ctx, p, scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Log: log})
+		var result scheduler.Result
+		scheduling := scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Log: log}
+		if a.journal != nil {
+			result, err = a.scheduleOnScreen(ctx, p, scheduling, link)
+		} else {
+			result, err = scheduler.Run(ctx, p, scheduling)
+		}
 		err = cmp.Or(err, stopServing())
 		closeLog()
 		if err != nil {

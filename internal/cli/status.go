@@ -18,8 +18,18 @@ import (
 const listed = 20
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.command("status", "Show what runs, what waits and why, and what it has cost", 0, 0, reads,
-		func(_ context.Context, p *project.Project, _ []string) error { return a.printStatus(p) })
+	var watch bool
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show what runs, what waits and why, and what it has cost", Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if watch {
+				return a.watch(cmd.Context())
+			}
+			return a.withProject(cmd.Context(), reads, a.printStatus)
+		},
+	}
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "stay open in the terminal UI; quitting leaves the scheduler running")
+	return cmd
 }
 
 func (a *app) printStatus(p *project.Project) error {
