@@ -47,7 +47,7 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 		return err
 	}
 	checks := strings.Join(wf.With(issue.Overrides).Checks, " && ")
-	a.err.Printf("%s starts from the last commit on %s. Checks: %s\n", words.Bold(issue.Identifier), issue.Work.Onto,
+	a.err.Printf("%s starts from the last commit on %s. Checks: %s\n", words.Bold(issue.Identifier), cmp.Or(issue.Work.Onto, "the remote's base branch"),
 		cmp.Or(checks, "none were found, so the work will be unchecked; give one with --check"))
 	if pid := p.SchedulerPid(); pid != 0 {
 		a.err.Printf("A scheduler is running (pid %d), and has the first claim on it.\n", pid)

@@ -142,7 +142,9 @@ func (p *Project) LearnSecrets(wf *workflow.Workflow) {
 	for name, value := range wf.DotEnv {
 		p.Redactor.LearnVariable(name, value)
 	}
-	p.learnToken(wf.Tracker.Token)
+	for _, token := range wf.Tokens() {
+		p.learnToken(token)
+	}
 	p.Redactor.Learn(wf.Tracker.WebhookSecret)
 	for _, target := range wf.Notify {
 		p.Redactor.Learn(target.URL)

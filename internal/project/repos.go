@@ -3,14 +3,9 @@ package project
 import (
 	"cmp"
 	"context"
-	"net/url"
-	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"podium/internal/model"
-	"podium/internal/proc"
 	"podium/internal/tracker"
 	"podium/internal/workflow"
 	"podium/internal/workspace"
@@ -69,53 +64,4 @@ func (p *Project) ReposInScope(ctx context.Context, wf *workflow.Workflow) ([]st
 		return []string{slug}, nil
 	}
 	return nil, tracker.Misconfigured("tracker.provider.repo", "is needed, because no origin says which of the project's repositories this is")
-}
-
-// TrackerToken returns the workflow's token, or for GitHub that of the gh command.
-func (p *Project) TrackerToken(ctx context.Context, wf *workflow.Workflow) (string, error) {
-	settings := &wf.Tracker
-	missing := func(advice string) error {
-		return &model.Error{Code: tracker.CodeNoSecret, Path: "tracker.provider.token", Message: "there is no token for the tracker; " + advice}
-	}
-	switch {
-	case settings.Token != "":
-		return settings.Token, nil
-	case settings.TokenVariable != "":
-		return "", missing("set " + settings.TokenVariable + " in the environment or in the project's .env")
-	case !settings.OnGitHub():
-		return "", missing("set LINEAR_API_KEY")
-	}
-	if token := p.ghToken.Load(); token != nil {
-		return *token, nil
-	}
-	site, _ := url.Parse(settings.WebURL())
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	var out strings.Builder
-	err := p.Host.NewGroup().Run(ctx, proc.Spec{Args: []string{"gh", "auth", "token", "--hostname", site.Host}, Dir: p.Dir, Env: os.Environ()}, nil, &out)
-	token := strings.TrimSpace(out.String())
-	if err != nil || token == "" {
-		return "", missing("set GITHUB_TOKEN, or run `gh auth login`")
-	}
-	p.learnToken(token)
-	p.ghToken.Store(&token)
-	return token, nil
-}
-
-// ForgetTrackerToken has gh asked again.
-func (p *Project) ForgetTrackerToken() { p.ghToken.Store(nil) }
-
-func (p *Project) learnToken(token string) {
-	if token != "" {
-		p.Redactor.Learn(token, workspace.Login{Token: token}.Encoded())
-	}
-}
-
-// GitLogin is GitHub's token, where that is the tracker. With none, git uses the person's own credentials.
-func (p *Project) GitLogin(ctx context.Context, wf *workflow.Workflow) (login workspace.Login) {
-	if wf.Tracker.OnGitHub() {
-		login.Site = wf.Tracker.WebURL()
-		login.Token, _ = p.TrackerToken(ctx, wf)
-	}
-	return login
 }

@@ -128,7 +128,7 @@ func (s *Site) passed(wf *workflow.Workflow) []string {
 func withoutToken(wf *workflow.Workflow, env []string) []string {
 	return slices.DeleteFunc(env, func(pair string) bool {
 		_, value, _ := strings.Cut(pair, "=")
-		return value != "" && value == wf.Tracker.WebhookSecret || wf.Tracker.Token != "" && strings.Contains(value, wf.Tracker.Token)
+		return value != "" && value == wf.Tracker.WebhookSecret || slices.ContainsFunc(wf.Tokens(), func(token string) bool { return strings.Contains(value, token) })
 	})
 }
 

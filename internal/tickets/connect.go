@@ -24,7 +24,8 @@ type link struct {
 }
 
 // newSource is the one place that knows the kinds of tracker.
-func (m *Mirror) newSource(ctx context.Context, wf *workflow.Workflow, token string) (tracker.Source, error) {
+func (m *Mirror) newSource(ctx context.Context, wf *workflow.Workflow) (tracker.Source, error) {
+	token := m.project.TokenSource(&wf.Tracker)
 	switch wf.Tracker.Kind {
 	case workflow.GitHub:
 		return github.NewIssues(&wf.Tracker, token, m.gate), nil
@@ -47,12 +48,12 @@ func (m *Mirror) connect(ctx context.Context) (*link, error) {
 	if m.link != nil && reflect.DeepEqual(*m.link.settings, wf.Tracker) {
 		return m.link, nil
 	}
-	token, err := m.project.TrackerToken(ctx, wf)
+	_, err := m.project.TrackerToken(ctx, &wf.Tracker)
 	if err != nil {
 		return nil, err
 	}
 	l := &link{settings: &wf.Tracker}
-	if l.Source, err = m.newSource(ctx, wf, token); err != nil {
+	if l.Source, err = m.newSource(ctx, wf); err != nil {
 		return nil, err
 	}
 	if l.states, err = l.Open(ctx); err != nil {

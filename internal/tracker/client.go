@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,10 +26,16 @@ type Client struct {
 	// Name is the vendor's, for messages.
 	Name   string
 	Header http.Header
+	// Token is sent after Scheme, as the Authorization.
+	Scheme string
+	Token  Token
 	Gate   *Gate
 	// Gauge reads what a response says of the vendor's limits.
 	Gauge func(*Response) Reading
 }
+
+// Token returns the one that is good now.
+type Token func(context.Context) (string, error)
 
 // Request is one to the API.
 type Request struct {
@@ -57,7 +64,11 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	if until := c.Gate.CoolUntil(); !until.IsZero() {
 		return nil, c.limited(until)
 	}
-	response, err := c.send(ctx, r)
+	token, err := c.Token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.send(ctx, r, token)
 	if cause := context.Cause(ctx); err != nil && cause != nil {
 		return nil, cause
 	} else if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -84,7 +95,7 @@ func (c *Client) limited(until time.Time) error {
 	return model.Errorf(CodeRateLimited, "%s's rate limit is reached; the next request waits until %s", c.Name, until.Format(time.TimeOnly))
 }
 
-func (c *Client) send(ctx context.Context, r Request) (*Response, error) {
+func (c *Client) send(ctx context.Context, r Request, token string) (*Response, error) {
 	var body []byte
 	if r.Body != nil {
 		var err error
@@ -98,7 +109,8 @@ func (c *Client) send(ctx context.Context, r Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Header = c.Header.Clone()
+	maps.Copy(request.Header, c.Header)
+	request.Header.Set("Authorization", c.Scheme+token)
 	request.Header.Set("User-Agent", "podium")
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")

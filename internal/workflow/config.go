@@ -205,6 +205,10 @@ type Delivery struct {
 	Mode DeliveryMode
 	// Stack lets an issue start from its blockers' checked, unmerged work.
 	Stack bool
+	// AutoMerge is GitHub's name for a way to merge a pull request, or empty if a person does that.
+	AutoMerge string
+	// GitHub is how to reach it, if that is not the tracker. Only its URL, token and Trusted are set.
+	GitHub *Tracker
 }
 
 // DeliveryMode says where approved work goes.
@@ -214,6 +218,8 @@ type DeliveryMode string
 const (
 	// Merge lands the work on the base branch.
 	Merge DeliveryMode = "merge"
+	// PullRequest has it merged on GitHub.
+	PullRequest DeliveryMode = "pull_request"
 	// BranchOnly leaves the work on the issue's branch.
 	BranchOnly DeliveryMode = "branch"
 )

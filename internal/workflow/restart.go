@@ -119,6 +119,10 @@ func (due *dueKeys) holdRemotes(running, next *Workflow) {
 	if !isSubset(next.Tracker.Trusted, old.Trusted) {
 		hold(due, "tracker.provider.trusted_users", old.Trusted, &next.Tracker.Trusted)
 	}
+	if (next.Delivery.Mode == PullRequest) != (running.Delivery.Mode == PullRequest) || next.Tracker.Kind != old.Kind {
+		hold(due, "delivery", running.Delivery, &next.Delivery)
+	}
+	hold(due, "delivery.github", running.Delivery.GitHub, &next.Delivery.GitHub)
 	hold(due, "server", running.Server, &next.Server)
 	hold(due, "repository.slug", running.Repository.Slug, &next.Repository.Slug)
 	hold(due, "repository.clone_url", running.Repository.CloneURL, &next.Repository.CloneURL)

@@ -29,8 +29,8 @@ func readSettings(root *section) *Workflow {
 		Notify:      listOf(root.get("notify"), readNotify),
 	}
 	w.Tracker = readTracker(tracker, kind, w.Lifecycle)
-	w.Repository = readRepository(root.get("repository").section(), &w.Tracker)
-	w.Delivery = readDelivery(delivery.section(), w.Tracker.Hosted() && w.Lifecycle == Managed)
+	w.Delivery = readDelivery(delivery.section(), &w.Tracker, w.Lifecycle)
+	w.Repository = readRepository(root.get("repository").section(), cmp.Or(w.GitHub(), &w.Tracker))
 	codex := root.get("codex").section()
 	w.Codex = readCodex(codex)
 	w.Agent = readAgent(root.get("agent").section(), codex.get("command"), w.Tracker.Hosted())
@@ -156,18 +156,28 @@ func readReview(s *section, workingKind string) Review {
 	return review
 }
 
-func readDelivery(s *section, mustChoose bool) Delivery {
-	mode := s.get("mode")
-	if mustChoose && !mode.isSet() {
-		mode.fail("is needed with a hosted tracker: merge lands approved work on the base branch, and branch leaves it on its own")
+func readDelivery(s *section, tracker *Tracker, lifecycle Lifecycle) Delivery {
+	mode, merge, hub, usual := s.get("mode"), s.get("auto_merge"), s.get("github"), Merge
+	if tracker.Hosted() && lifecycle == Managed {
+		usual = PullRequest
 	}
-	if fold(mode.text()) == "pullrequest" {
-		mode.fail("pull_request is not supported; use merge or branch")
+	d := Delivery{
+		Mode:      oneOf(mode, usual, Merge, PullRequest, BranchOnly),
+		Stack:     s.get("stack").boolean(true),
+		AutoMerge: oneOf(merge, "", "squash", "merge", "rebase"),
 	}
-	return Delivery{
-		Mode:  oneOf(mode, Merge, Merge, BranchOnly),
-		Stack: s.get("stack").boolean(true),
+	switch {
+	case d.Mode != PullRequest && merge.isSet():
+		merge.fail("needs `mode: pull_request`")
+	case hub.isSet() && (d.Mode != PullRequest || tracker.OnGitHub()):
+		hub.fail("is for pull requests when the tracker is not GitHub's, whose own settings are used otherwise")
+	case d.Mode == PullRequest && lifecycle != Managed:
+		mode.fail("pull_request needs `lifecycle: managed`; an agent that leads opens its own")
+	case d.Mode == PullRequest && !tracker.OnGitHub():
+		d.GitHub = &Tracker{Kind: GitHub}
+		d.GitHub.readGitHubAccess(hub.section())
 	}
+	return d
 }
 
 func readBudget(s *section) Budget {

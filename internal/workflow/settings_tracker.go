@@ -150,6 +150,13 @@ func (t *Tracker) readGitHubProject(provider *section, lifecycle Lifecycle) {
 const gitHubAPI = "https://api.github.com"
 
 func (t *Tracker) readGitHub(provider *section) {
+	t.readGitHubAccess(provider)
+	t.Repos = slices.Concat(listOf(provider.get("repo"), value.slug), listOf(provider.get("repos"), value.slug))
+	t.MaxPerRepo = provider.get("max_per_repo").count(0, 1)
+	t.Priority = readPriority(provider.get("priority").section(), t.Kind)
+}
+
+func (t *Tracker) readGitHubAccess(provider *section) {
 	t.URL = strings.TrimSuffix(readEndpoint(provider, gitHubAPI), "/graphql")
 	variables := []string{"GITHUB_GRAPHQL_TOKEN", "SYMPHONY_GITHUB_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"}
 	if address, err := url.Parse(t.URL); err == nil && t.URL != gitHubAPI {
@@ -162,10 +169,7 @@ func (t *Tracker) readGitHub(provider *section) {
 		}
 	}
 	t.readToken(provider, variables...)
-	t.Repos = slices.Concat(listOf(provider.get("repo"), value.slug), listOf(provider.get("repos"), value.slug))
-	t.MaxPerRepo = provider.get("max_per_repo").count(0, 1)
 	t.Trusted = listOf(provider.get("trusted_users"), value.label)
-	t.Priority = readPriority(provider.get("priority").section(), t.Kind)
 }
 
 // WebURL is where GitHub's repositories are.

@@ -101,6 +101,23 @@ func (t *Tracker) Hosted() bool { return t.Kind != Board }
 // OnGitHub reports whether it is either of GitHub's trackers.
 func (t *Tracker) OnGitHub() bool { return t.Kind == GitHub || t.Kind == GitHubProject }
 
+// GitHub is how to reach it, for tickets or for pull requests, or nil if it is used for neither.
+func (w *Workflow) GitHub() *Tracker {
+	if w.Tracker.OnGitHub() {
+		return &w.Tracker
+	}
+	return w.Delivery.GitHub
+}
+
+// Tokens are those that the workflow has for hosted services.
+func (w *Workflow) Tokens() []string {
+	tokens := []string{w.Tracker.Token}
+	if hub := w.Delivery.GitHub; hub != nil {
+		tokens = append(tokens, hub.Token)
+	}
+	return slices.DeleteFunc(tokens, func(token string) bool { return token == "" })
+}
+
 // RepoPerTicket reports whether a ticket is worked on in its own repository, as the project has not just one.
 func (w *Workflow) RepoPerTicket() bool {
 	return w.Tracker.OnGitHub() && w.Repository.CloneURL == "" && (w.Standalone || len(w.Tracker.Repos) > 1)

@@ -35,9 +35,9 @@ type answer struct {
 	at         time.Time
 }
 
-func newAPI(settings *workflow.Tracker, token string, gate *tracker.Gate) *api {
-	header := http.Header{"Authorization": {"Bearer " + token}, "Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}}
-	return &api{Client: &tracker.Client{Name: "GitHub", Header: header, Gate: gate, Gauge: gauge}, settings: settings, answers: map[string]answer{}}
+func newAPI(settings *workflow.Tracker, token tracker.Token, gate *tracker.Gate) *api {
+	header := http.Header{"Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}}
+	return &api{Client: &tracker.Client{Name: "GitHub", Header: header, Scheme: "Bearer ", Token: token, Gate: gate, Gauge: gauge}, settings: settings, answers: map[string]answer{}}
 }
 
 func gauge(r *tracker.Response) tracker.Reading {

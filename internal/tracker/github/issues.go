@@ -26,7 +26,7 @@ type Issues struct {
 }
 
 // NewIssues returns the tracker for tracker.kind: github.
-func NewIssues(settings *workflow.Tracker, token string, gate *tracker.Gate) *Issues {
+func NewIssues(settings *workflow.Tracker, token tracker.Token, gate *tracker.Gate) *Issues {
 	s := &Issues{api: newAPI(settings, token, gate)}
 	moves := func(states ...model.State) (names []string) {
 		for _, state := range states {

@@ -39,7 +39,7 @@ type field struct {
 type option struct{ ID, Name string }
 
 // NewProject returns the tracker for tracker.kind: github-project, limited to the items of some repositories.
-func NewProject(settings *workflow.Tracker, token string, gate *tracker.Gate, repos []string) *Project {
+func NewProject(settings *workflow.Tracker, token tracker.Token, gate *tracker.Gate, repos []string) *Project {
 	a := newAPI(settings, token, gate)
 	return &Project{api: a, repos: repos, graph: tracker.GraphQL{Client: a.Client, URL: strings.TrimSuffix(settings.URL, "/v3") + "/graphql"}}
 }

@@ -36,12 +36,12 @@ type state struct {
 }
 
 // New returns the tracker for tracker.kind: linear.
-func New(settings *workflow.Tracker, token string, gate *tracker.Gate) *Tracker {
-	// A personal key goes bare.
-	if strings.HasPrefix(token, "lin_oauth_") {
-		token = "Bearer " + token
+func New(settings *workflow.Tracker, token tracker.Token, gate *tracker.Gate) *Tracker {
+	scheme := "" // A personal key goes bare.
+	if strings.HasPrefix(settings.Token, "lin_oauth_") {
+		scheme = "Bearer "
 	}
-	client := &tracker.Client{Name: "Linear", Header: http.Header{"Authorization": {token}}, Gate: gate, Gauge: gauge}
+	client := &tracker.Client{Name: "Linear", Scheme: scheme, Token: token, Gate: gate, Gauge: gauge}
 	return &Tracker{graph: tracker.GraphQL{Client: client, URL: settings.URL}, settings: settings}
 }
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"podium/internal/standin/site"
 	"podium/test/contracts"
 	"podium/test/hosted"
-	"podium/test/hosted/github/site"
 )
 
 // Server is a GitHub host. Site sets up and reads back its contents; Front has the faults, the log and the clock.

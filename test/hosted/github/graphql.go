@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"time"
 
+	"podium/internal/standin/graph"
+	"podium/internal/standin/site"
 	"podium/test/contracts"
 	"podium/test/hosted"
-	"podium/test/hosted/github/site"
-	"podium/test/hosted/graph"
 	"podium/test/hosted/graphql"
 )
 

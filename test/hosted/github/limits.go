@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"time"
 
+	"podium/internal/standin/graph"
+	"podium/internal/standin/site"
 	"podium/test/hosted"
-	"podium/test/hosted/github/site"
-	"podium/test/hosted/graph"
 )
 
 // The shapes of GitHub's rate limits, for hosted.RateLimit.

@@ -17,9 +17,9 @@ import (
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
 
+	"podium/internal/standin/site"
 	"podium/test/contracts"
 	"podium/test/hosted"
-	"podium/test/hosted/github/site"
 	"podium/test/hosted/graphql"
 )
 

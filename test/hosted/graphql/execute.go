@@ -9,7 +9,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 // Twist is how a fault bends an answer. The zero value leaves it alone.

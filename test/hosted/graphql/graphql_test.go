@@ -8,8 +8,8 @@ import (
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"podium/internal/standin/graph"
 	"podium/test/hosted"
-	"podium/test/hosted/graph"
 	"podium/test/hosted/graphql"
 	"podium/test/hosted/internal/probe"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 // API is a vendor's schema, with the rules that the schema does not state.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 // matches applies a filter to a value. Linear's filters mirror its objects, so one walk serves them all:

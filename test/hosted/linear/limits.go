@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"podium/internal/standin/graph"
 	"podium/test/hosted"
-	"podium/test/hosted/graph"
 	"podium/test/hosted/graphql"
 )
 

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"podium/internal/standin/graph"
 	"podium/test/contracts"
 	"podium/test/hosted"
-	"podium/test/hosted/graph"
 	"podium/test/hosted/graphql"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 func (v viewer) mutation() *graph.Object {

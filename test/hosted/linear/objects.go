@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 const color = "#bec2c8"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 // viewer resolves for one user, while the workspace is locked.

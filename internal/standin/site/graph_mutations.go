@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 var errForbidden = &graph.Error{Type: "FORBIDDEN", Message: "Resource not accessible by personal access token"}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 func (p *Project) visibleTo(user *account) bool { return p.role(user) >= Read }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 func (r *Repo) visibleTo(user *account) bool { return r.role(user) >= Read }

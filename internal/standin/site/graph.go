@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"podium/test/hosted/graph"
+	"podium/internal/standin/graph"
 )
 
 // Why Graph may not run an operation.

@@ -17,12 +17,14 @@ const EnterprisePrefix = "/api/v3"
 
 const issuePath = "/repos/{owner}/{repo}/issues/{number}"
 
-// routes lists each handler with the query parameters that it implements.
-var routes = []struct {
+// route is a handler with the query parameters that it implements.
+type route struct {
 	pattern string
 	params  string
 	handle  func(*call) reply
-}{
+}
+
+var routes = []route{
 	{"GET /user", "", (*call).getUser},
 	{"GET /repos/{owner}/{repo}", "", inRepo((*call).getRepo)},
 	{"GET /repos/{owner}/{repo}/collaborators/{user}/permission", "", inRepo((*call).getPermission)},
@@ -94,7 +96,7 @@ var (
 func (s *Site) REST() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", s.handler("", "", func(*call) reply { return unimplemented("this route") }))
-	for _, route := range routes {
+	for _, route := range slices.Concat(routes, pullRoutes) {
 		method, path, _ := strings.Cut(route.pattern, " ")
 		for _, prefix := range []string{"", EnterprisePrefix} {
 			mux.Handle(method+" "+prefix+path, s.handler(prefix, route.params, route.handle))
