@@ -32,6 +32,7 @@ func (s *Site) Graph(token string, price Price, run func(query, mutation *graph.
 		return *quota, ErrQuotaSpent
 	}
 	quota.Used += price.Points
+	s.noticePushes()
 	run(v.query(*quota, price), v.mutation())
 	return *quota, nil
 }

@@ -16,6 +16,7 @@ func (r *Repo) object(v viewer) *graph.Object {
 		"id": r.nodeID, "name": r.name, "nameWithOwner": r.FullName(), "owner": v.lazy(r.owner),
 		"isPrivate": r.spec.Private, "url": r.webURL(),
 		"defaultBranchRef": object("Ref", graph.Fields{"name": r.spec.DefaultBranch}),
+		"pullRequests":     v.pullRequests(r),
 		"issue": func(args *graph.Args) (any, error) {
 			number := args.Int("number")
 			if i := r.issue(number); i != nil && i.repo == r && i.number == number && !i.pull && !i.deleted {
@@ -47,6 +48,9 @@ func (i *Issue) object(v viewer) *graph.Object {
 		if !i.merged.IsZero() {
 			fields["state"] = "MERGED"
 		}
+		if i.branches != nil {
+			maps.Copy(fields, i.branches.fields(v))
+		}
 		return object("PullRequest", fields)
 	}
 	d := i.dependencies()
@@ -64,7 +68,7 @@ func (i *Issue) object(v viewer) *graph.Object {
 		}),
 		"closedByPullRequestsReferences": func(args *graph.Args) (any, error) {
 			closed := args.Bool("includeClosedPrs")
-			pulls := filtered(visible(i.closedBy, v.user), func(pull *Issue) bool { return closed || pull.isOpen() })
+			pulls := filtered(visible(i.closers(), v.user), func(pull *Issue) bool { return closed || pull.isOpen() })
 			return list(v, "PullRequest", pulls)(args)
 		},
 	})

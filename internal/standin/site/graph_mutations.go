@@ -12,6 +12,7 @@ var errForbidden = &graph.Error{Type: "FORBIDDEN", Message: "Resource not access
 func (v viewer) mutation() *graph.Object {
 	return object("Mutation", graph.Fields{
 		"updateProjectV2ItemFieldValue": v.updateFieldValue, "addComment": v.addComment, "closeIssue": v.closeIssue,
+		"markPullRequestReadyForReview": v.markReady,
 	})
 }
 

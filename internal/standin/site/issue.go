@@ -38,6 +38,8 @@ type Issue struct {
 
 	pull   bool
 	merged time.Time
+	// branches is nil for an issue, and for a pull request made by AddPull.
+	branches *PullRequest
 }
 
 type event struct {

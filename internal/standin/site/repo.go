@@ -44,6 +44,13 @@ type Repo struct {
 	labels  map[string]*label // by name in lower case
 	// numbered holds whatever was given each number, even if it has since been deleted or transferred.
 	numbered []*Issue
+
+	git        *bareRepo
+	pulls      []*PullRequest
+	protection ProtectSpec
+	checks     []*check
+	ci         func(commit string) []CheckResult
+	tested     map[string]bool // the commits that ci has had
 }
 
 type label struct {

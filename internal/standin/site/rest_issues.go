@@ -176,3 +176,18 @@ func (c *call) listEvents(i *Issue) reply {
 func (c *call) listBlockers(i *Issue) reply {
 	return page(c, visible(i.blockedBy, c.viewer), c.issueJSON)
 }
+
+func (c *call) createIssue(r *Repo) reply {
+	var body struct {
+		Title, Body string
+		Labels      []labelName
+	}
+	if err := c.decode(&body); err != nil {
+		return unimplemented(err.Error())
+	}
+	if r.role(c.viewer) < Write {
+		body.Labels = nil // GitHub drops them silently
+	}
+	issue := r.open("I", c.viewer.login, IssueSpec{Title: body.Title, Body: body.Body, Labels: mapped(body.Labels, labelName.String)})
+	return reply{http.StatusCreated, c.issueJSON(issue)}
+}

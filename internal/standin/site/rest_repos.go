@@ -45,7 +45,7 @@ const (
 		milestones notifications pulls releases ssh stargazers statuses subscribers subscription tags teams trees hooks svn`
 	repoNulls  = "description mirror_url homepage language license"
 	repoZeroes = "forks forks_count stargazers_count watchers watchers_count size subscribers_count network_count"
-	repoFalses = "fork has_wiki has_pages has_discussions archived disabled"
+	repoFalses = "fork has_downloads has_wiki has_pages has_discussions archived disabled"
 )
 
 func (c *call) getRepo(r *Repo) reply {

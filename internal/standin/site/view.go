@@ -29,9 +29,11 @@ func (i *Issue) View() IssueView {
 		State: i.state(), StateReason: i.reason, UpdatedAt: i.updated,
 		Labels:    mapped(i.labels, func(l *label) string { return l.name }),
 		Assignees: mapped(i.assignees, (*account).name),
-		Comments:  mapped(i.comments, func(c *Comment) CommentView { return CommentView{c.id, c.author.name(), c.body} }),
+		Comments:  mapped(i.comments, (*Comment).view),
 	}
 }
+
+func (c *Comment) view() CommentView { return CommentView{c.id, c.author.name(), c.body} }
 
 // Number is the issue's number in its present repository.
 func (i *Issue) Number() int { return i.View().Number }

@@ -72,6 +72,9 @@ func (v *vendor) Read(r *http.Request, call *hosted.Request) hosted.Exchange {
 	if r.Method == http.MethodPost && strings.TrimPrefix(r.URL.Path, "/api") == "/graphql" {
 		return v.readGraphQL(call)
 	}
+	if strings.HasPrefix(r.URL.Path, site.LogPrefix) {
+		return v.readLog(r, call)
+	}
 	return v.readREST(r, call)
 }
 

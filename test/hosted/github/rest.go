@@ -107,7 +107,7 @@ func (v *vendor) checkResponse(operation *openapi3.Operation, response hosted.Re
 	}
 	content := declared.Value.Content.Get("application/json")
 	if content == nil {
-		if len(response.Body) > 0 {
+		if len(response.Body) > 0 && response.Status != http.StatusFound {
 			return fmt.Errorf("a %d has no body", response.Status)
 		}
 		return nil

@@ -65,7 +65,7 @@ func TestRESTViolationsFailTheTest(t *testing.T) {
 		{"GET", "/repos/acme/app/tickets", "", "no path"},
 		{"POST", issues + "/1/comments", `{"text":"x"}`, `"body" is missing`},
 		{"GET", issues + "?milestone=1", "", "does not implement"},
-		{"GET", "/repos/acme/app/pulls", "", "does not implement"},
+		{"GET", "/repos/acme/app/releases", "", "does not implement"},
 		{"PATCH", issues + "/1", `{"milestone":1}`, "does not implement"},
 	} {
 		r.send(c[0], c[1], c[2])
