@@ -24,6 +24,7 @@ type Card struct {
 	FollowUpOf  *string         `json:"follow_up_of"`
 	BlockedBy   []string        `json:"blocked_by"`
 	Ticket      *Ticket         `json:"ticket,omitempty"`
+	Pull        *Pull           `json:"pull_request,omitempty"`
 	Branch      *string         `json:"branch"`
 	Commit      *string         `json:"commit"`
 	Landed      *string         `json:"landed_commit"`
@@ -49,6 +50,39 @@ type Ticket struct {
 	Identifier string `json:"identifier"`
 	State      string `json:"state"`
 	URL        string `json:"url"`
+}
+
+// Pull is an issue's pull request, as it was last read.
+type Pull struct {
+	Number int              `json:"number"`
+	URL    string           `json:"url"`
+	State  model.PullState  `json:"state"`
+	Draft  bool             `json:"draft"`
+	Checks model.PullChecks `json:"checks"`
+	Branch string           `json:"branch"`
+	Base   string           `json:"base"`
+}
+
+// PullOf shows a pull request, or none.
+func PullOf(p *model.Pull) *Pull {
+	if p == nil {
+		return nil
+	}
+	return &Pull{Number: p.Number, URL: p.URL, State: p.State, Draft: p.Draft, Checks: p.Checks, Branch: p.Branch, Base: p.Base}
+}
+
+// Standing puts its state into words.
+func (p *Pull) Standing() string {
+	if p.State != model.PullOpen {
+		return string(p.State)
+	}
+	checks := map[model.PullChecks]string{
+		model.PullUnchecked: "no checks yet", model.PullPending: "checks running", model.PullPassed: "checks passed", model.PullFailed: "checks failed",
+	}[p.Checks]
+	if p.Draft {
+		return "draft, " + checks
+	}
+	return "open, " + checks
 }
 
 // Spend is usage as it is shown. A figure that no agent reported is null, never 0.
@@ -90,7 +124,7 @@ func CardOf(issue *model.Issue) *Card {
 		Priority: issue.Priority, Labels: append([]string{}, issue.Labels...), Assignee: OrNull(issue.Assignee), Parent: OrNull(issue.Parent),
 		FollowUpOf: OrNull(issue.Origin), BlockedBy: append([]string{}, issue.BlockedBy...), Branch: OrNull(work.Branch), Checks: OrNull(work.Verdict),
 		Change: work.Change, Summary: work.Summary, Attempts: issue.Attempts, Spend: SpendOf(issue.Usage),
-		CreatedAt: issue.CreatedAt.UTC(), UpdatedAt: issue.UpdatedAt.UTC(), Run: issue.LiveRun,
+		CreatedAt: issue.CreatedAt.UTC(), UpdatedAt: issue.UpdatedAt.UTC(), Run: issue.LiveRun, Pull: PullOf(work.Pull),
 	}
 	if t := issue.Ticket; t != nil {
 		card.Ticket = &Ticket{Tracker: t.Tracker, ID: t.ID, Identifier: t.Identifier, State: t.State, URL: t.URL}

@@ -86,7 +86,7 @@ func (a *app) printAttempt(d *review.AttemptDetail) {
 }
 
 func (a *app) draftCommand() *cobra.Command {
-	show := a.command("show ID", "Print a research issue's draft", 1, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
+	show := a.command("show ID", "Print the draft", 1, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
 		draft, err := review.Draft(p, args[0])
 		if err != nil {
 			return err
@@ -123,7 +123,7 @@ func (a *app) draftCommand() *cobra.Command {
 			return a.changed(p, issue, "saved the draft of %s\n", issue.Identifier)
 		})
 	edit.Flags().StringVar(&file, "file", "", "the new draft, or - for standard input")
-	return group("draft", "Read or edit the answer of a research issue", show, edit)
+	return group("draft", "Read or edit the answer of research, or the text of a pull request", show, edit)
 }
 
 // editDraft returns the file that the person edited.

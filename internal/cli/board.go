@@ -242,6 +242,10 @@ func (a *app) printCard(card *board.Card) {
 		used = model.Count(card.Attempts, "attempt") + ", " + words.Spent(card.Spend)
 	}
 	var ticket string
+	pull := ""
+	if card.Pull != nil {
+		pull = card.Pull.URL + " (" + card.Pull.Standing() + ")"
+	}
 	if card.Ticket != nil {
 		ticket = strings.TrimSpace(card.Ticket.URL + " (" + card.Ticket.State + ")")
 	}
@@ -257,7 +261,7 @@ func (a *app) printCard(card *board.Card) {
 	for _, field := range [][2]string{
 		{"Type", strings.TrimPrefix(string(card.Type), string(model.Code))}, {"Priority", priority}, {"FollowUpOf", orEmpty(card.FollowUpOf)},
 		{"Reason", string(orEmpty(card.Reason))}, {"Detail", words.Fit(card.Detail, 300)}, {"Branch", orEmpty(card.Branch)},
-		{"Checks", string(orEmpty(card.Checks))}, {"Used", used}, {"Ticket", ticket},
+		{"Checks", string(orEmpty(card.Checks))}, {"Used", used}, {"Ticket", ticket}, {"Pull request", pull},
 	} {
 		if field[1] != "" {
 			a.out.Printf("%s: %s\n", field[0], field[1])

@@ -15,6 +15,7 @@ import (
 	"podium/internal/board"
 	"podium/internal/control"
 	"podium/internal/model"
+	"podium/internal/plan"
 	"podium/internal/project"
 	"podium/internal/review"
 	"podium/internal/scheduler"
@@ -128,7 +129,7 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 		}
 	})
 	for _, standing := range standings {
-		finished = finished && standing.State == model.Done
+		finished = finished && (standing.State == model.Done || standing.WaitsFor == plan.ForPull)
 	}
 	if err == nil && !finished {
 		return errParked
@@ -237,6 +238,11 @@ func (a *app) printSummary(d *review.Dossier) {
 		if text != "" && d.Type == model.Code {
 			a.out.Printf("\n%s\n", indent(text, "  "))
 		}
+	}
+	if d.Pull != nil && d.Pull.State == model.PullOpen {
+		a.out.Printf("\nPull request %s (%s)\n", d.Pull.URL, d.Pull.Standing())
+	} else if d.Type == model.Code && d.Draft != "" {
+		a.out.Printf("\n%s %s\n%s\n", words.Bold("Pull request"), words.Dim("podium draft edit "+d.Identifier), indent(d.Draft, "  "))
 	}
 	for _, comment := range d.Comments {
 		a.out.Printf("\n%s\n", indent(comment.Author+": "+comment.Body, "  "))

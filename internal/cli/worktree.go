@@ -14,27 +14,37 @@ import (
 
 func (a *app) worktreeCommand() *cobra.Command {
 	list := a.command("list", "List the workspaces, homes and caches on disk", 0, 0, reads, func(ctx context.Context, p *project.Project, _ []string) error {
-		return a.printFolders(ctx, p, false, "gc would remove it")
+		return a.printFolders(every(ctx, p, false), "gc would remove it")
 	})
 	var yes, dryRun bool
 	gc := a.command("gc", "Show what can be removed without losing work; --yes removes it", 0, 0, reads, func(ctx context.Context, p *project.Project, _ []string) error {
 		if yes && !dryRun {
-			return a.printFolders(ctx, p, true, "removed")
+			return a.printFolders(every(ctx, p, true), "removed")
 		}
 		defer a.err.Printf("This was a dry run; `podium worktree gc --yes` removes.\n")
-		return cmp.Or(a.printFolders(ctx, p, false, "would be removed"), a.out.Flush())
+		return cmp.Or(a.printFolders(every(ctx, p, false), "would be removed"), a.out.Flush())
 	})
 	gc.Flags().BoolVar(&yes, "yes", false, "remove it")
 	gc.Flags().BoolVar(&dryRun, "dry-run", false, "only show it, even with --yes")
-	return group("worktree", "See and free the disk that Podium uses", list, gc)
+	merged := a.command("cleanup-merged-prs", "Ask GitHub which pull requests are merged, and remove their workspaces", 0, 0, writes,
+		func(ctx context.Context, p *project.Project, _ []string) error {
+			return a.printFolders(func(log *slog.Logger) ([]control.Folder, error) { return control.CleanUpMerged(ctx, p, log) }, "removed")
+		})
+	return group("worktree", "See and free the disk that Podium uses", list, gc, merged)
 }
 
-func (a *app) printFolders(ctx context.Context, p *project.Project, remove bool, fate string) error {
+type folderSource func(*slog.Logger) ([]control.Folder, error)
+
+func every(ctx context.Context, p *project.Project, remove bool) folderSource {
+	return func(log *slog.Logger) ([]control.Folder, error) { return control.Folders(ctx, p, remove, log) }
+}
+
+func (a *app) printFolders(find folderSource, fate string) error {
 	log, closeLog, err := a.openLog(slog.LevelWarn, "")
 	if err != nil {
 		return err
 	}
-	folders, err := control.Folders(ctx, p, remove, log)
+	folders, err := find(log)
 	if closeLog(); folders == nil {
 		return err
 	}

@@ -65,6 +65,8 @@ const (
 	OverBudget   Reason = "budget"
 	Question     Reason = "question"
 	Conflict     Reason = "conflict"
+
+	PullRequestClosed Reason = "pull_request_closed"
 )
 
 // IssueType says what an issue delivers.
@@ -134,6 +136,8 @@ type Allowance struct {
 	Outages int `json:"outages,omitempty"`
 	// Postponed counts the runs in a row that could not reach the tracker or the repository.
 	Postponed int `json:"postponed,omitempty"`
+	// PullFixes counts the times in a row that its pull request's checks sent it back.
+	PullFixes int `json:"pull_fixes,omitempty"`
 }
 
 // Overrides are the settings that `podium run` fixes for one issue.

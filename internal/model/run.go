@@ -54,6 +54,8 @@ const (
 	Deferred Ending = "deferred"
 	// Delivered is on the base branch.
 	Delivered Ending = "landed"
+	// Published is in its pull request.
+	Published Ending = "published"
 	// Returned could not land, and goes back to its agent.
 	Returned Ending = "returned"
 )

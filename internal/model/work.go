@@ -21,6 +21,11 @@ type Work struct {
 	Shown string `json:"shown,omitempty"`
 	// Pushed is the commit that Podium last pushed to the branch's remote namesake.
 	Pushed string `json:"pushed,omitempty"`
+	Pull   *Pull  `json:"pull,omitempty"`
+	// SameAs lists commits that hold one change, and differ only by merges of the base branch.
+	SameAs []string `json:"same_as,omitempty"`
+	// DraftEdited says that the pull request's text is a person's.
+	DraftEdited bool `json:"draft_edited,omitempty"`
 	// StackedOn maps each blocker whose unlanded work is in Base to its Head then.
 	StackedOn map[string]string `json:"stacked_on,omitempty"`
 	// Refresh asks the next run to move the change onto the base branch's tip.

@@ -68,7 +68,7 @@ func Stale(issue *model.Issue, blockers []*model.Issue) bool {
 	}
 	return slices.ContainsFunc(blockers, func(blocker *model.Issue) bool {
 		if head, stacked := issue.Work.StackedOn[blocker.Identifier]; stacked {
-			return head != blocker.Work.Head
+			return !blocker.Work.IsAt(head)
 		}
 		return blocker.State != model.Done
 	})

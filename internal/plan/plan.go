@@ -264,8 +264,20 @@ func (p *planner) batch(approved []*model.Issue) {
 			return joined[issue]
 		}
 		delete(candidates, issue)
-		for _, blocker := range p.graph.blockers(issue) {
-			if blocker.State != model.Done && !join(blocker) {
+		if p.rests(issue) {
+			p.wait(Wait{Issue: issue, Kind: ForPull})
+			return false
+		}
+		blockers := p.graph.blockers(issue)
+		for _, blocker := range blockers {
+			if blocker.State == model.Done {
+				continue
+			}
+			ready := join(blocker)
+			if Publishes(issue, p.Workflow) {
+				ready = blocker == StacksOn(issue, blockers) && (ready || blocker.Work.Published())
+			}
+			if !ready {
 				p.wait(Wait{Issue: issue, Kind: ForBlocker, Blocker: blocker})
 				return false
 			}
@@ -275,7 +287,7 @@ func (p *planner) batch(approved []*model.Issue) {
 			p.wait(wait)
 		case p.Now.Before(issue.RetryAt):
 			p.wait(Wait{Issue: issue, Kind: ForLanding, Until: issue.RetryAt})
-		case p.landing, len(p.Land) > 0 && (p.Land[0].Work.Onto != issue.Work.Onto || p.Land[0].Work.Remote != issue.Work.Remote):
+		case p.landing, len(p.Land) > 0 && (p.Land[0].Work.Onto != issue.Work.Onto || p.Land[0].Work.Remote != issue.Work.Remote || Publishes(p.Land[0], p.Workflow) != Publishes(issue, p.Workflow)):
 			p.wait(Wait{Issue: issue, Kind: ForBatch})
 		default:
 			p.Land = append(p.Land, issue)

@@ -103,6 +103,11 @@ func Approve(issue *model.Issue) {
 	issue.Work.Approved, issue.Work.Unmarked = issue.Work.Head, nil
 	issue.State, issue.Detail, issue.RetryAt = model.Landing, "", time.Time{}
 	issue.Allowance.Outages = 0
+	if issue.Work.Pull.IsOpen() {
+		// If the commit is the same, so is the feedback, and it is due another look.
+		pull := *issue.Work.Pull
+		pull.Settled, issue.Work.Pull = "", &pull
+	}
 	if issue.Type == model.Research || issue.Work.Branch == "" {
 		issue.State = model.Done
 	}
@@ -118,7 +123,10 @@ func (s Settlement) settleLanding() {
 		}
 		return
 	}
-	issue.Work.Landed = ""
+	// Its pull request may have been found merged meanwhile.
+	if pull := issue.Work.Pull; pull == nil || pull.MergeCommit != issue.Work.Landed {
+		issue.Work.Landed = ""
+	}
 	if issue.State != model.Landing {
 		return
 	}
@@ -127,6 +135,8 @@ func (s Settlement) settleLanding() {
 	case model.Returned:
 		issue.State = model.Todo
 		issue.Work.Approved, issue.Work.Verdict, issue.Work.Refresh = "", "", true
+	case model.Published:
+		issue.Allowance.Outages = 0
 	case model.Deferred:
 		issue.RetryAt = s.Now.Add(backoff(s.Workflow, issue.Allowance.Outages))
 		issue.Allowance.Outages++

@@ -25,6 +25,7 @@ const (
 	ForRepo      WaitKind = "repository_slot"
 	ForTicket    WaitKind = "ticket"
 	ForTracker   WaitKind = "tracker"
+	ForPull      WaitKind = "pull_request"
 	ForBatch     WaitKind = "landing_queue"
 	ForLanding   WaitKind = "landing_blocked"
 )
@@ -78,6 +79,8 @@ func (w Wait) Explain(now time.Time) (why, next string) {
 			return fmt.Sprintf("waits for a slot: agent.max_concurrent_agents_by_state allows %d for %s", w.Limit, w.Name), ""
 		}
 		return fmt.Sprintf("waits for a slot: agent.max_concurrent_agents is %d", w.Limit), ""
+	case ForPull:
+		return w.explainPull(), ""
 	case ForBatch:
 		return "approved; lands after the batch ahead of it", ""
 	default:
@@ -96,6 +99,9 @@ func (w Wait) explainPerson() (why, next string) {
 			why = "its draft is ready for review"
 		default:
 			why = "ready for review; " + Checked(issue.Work.Verdict)
+			if pull := issue.Work.Pull; pull.IsOpen() {
+				why += "; approval pushes it to " + pull.URL
+			}
 		}
 		return why, "podium review " + id
 	case model.Parked:
@@ -106,6 +112,8 @@ func (w Wait) explainPerson() (why, next string) {
 		switch issue.Reason {
 		case model.Question:
 			return why, "podium answer " + id + ` "…"`
+		case model.PullRequestClosed:
+			return why, "podium reject " + id + ", or for a new pull request podium rework " + id + ` --message "…"`
 		case model.NoChanges, model.ChecksFailed, model.NoProgress:
 			return why, "podium rework " + id + ` --message "…"`
 		default:
@@ -165,6 +173,8 @@ func Plainly(reason model.Reason) string {
 		model.OverBudget:   "over budget",
 		model.Question:     "the agent asks",
 		model.Conflict:     "a conflict",
+
+		model.PullRequestClosed: "its pull request was closed",
 	}[reason]
 }
 

@@ -109,19 +109,22 @@ func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, er
 	return dossier, err
 }
 
-// Draft returns a research issue's draft.
+// Draft returns the answer of research, or the text of a pull request that has yet to be opened.
 func Draft(p *project.Project, name string) (string, error) {
 	card, err := board.Show(p, name)
 	if err != nil {
 		return "", err
 	}
+	if card.Pull != nil && card.Pull.State == model.PullOpen {
+		return "", model.Errorf(model.CodeWrongState, "the text of %s is now on GitHub: %s", card.Identifier, card.Pull.URL)
+	}
 	if card.Draft == "" {
-		return "", model.Errorf(model.CodeWrongState, "%s has no draft; an issue filed with `--type research` gets one when its agent has finished", card.Identifier)
+		return "", model.Errorf(model.CodeWrongState, "%s has no draft; research, and work that is to become a pull request, gets one when its agent has finished", card.Identifier)
 	}
 	return card.Draft, nil
 }
 
-// SetDraft replaces a research issue's draft with a person's edit. The agent's own stays with its attempt.
+// SetDraft replaces a draft with a person's edit. An agent's own answer stays with its attempt.
 func SetDraft(p *project.Project, name, draft, by string) (*model.Issue, error) {
 	if _, err := Draft(p, name); err != nil {
 		return nil, err
@@ -136,6 +139,7 @@ func SetDraft(p *project.Project, name, draft, by string) (*model.Issue, error) 
 		if err := board.CleanText("draft", &draft); err != nil {
 			return err
 		}
+		issue.Work.DraftEdited = issue.Type == model.Code
 		return tx.SetDraft(issue.ID, draft)
 	})
 }

@@ -226,7 +226,7 @@ func (a *attempt) Ask(question string) {
 func (a *attempt) FollowUp(ctx context.Context, title, description string) (string, error) {
 	redact := a.Project.Redactor.Redact
 	draft := board.Draft{Issue: model.Issue{Title: redact(title), State: model.Backlog, Origin: a.Issue.Identifier}, Description: redact(description)}
-	draft.Detail, draft.Work.Remote = "filed by the agent of "+a.Issue.Identifier, remoteOf(a.Job)
+	draft.Detail, draft.Work.Remote = "filed by the agent of "+a.Issue.Identifier, a.remoteOf(a.Job)
 	issue, err := board.Create(ctx, a.Project, draft, model.ByAgent)
 	if err != nil {
 		return "", err

@@ -7,22 +7,30 @@ import (
 	"podium/internal/store"
 )
 
-// ClearAway removes the workspace of an issue whose ticket is closed, unless it holds unsaved work.
-func (r *Runner) ClearAway(ctx context.Context, job *Job) {
-	if job.Issue.Ticket == nil {
-		return
+// ClearAway removes the workspace of an issue whose ticket is closed or whose pull request is merged.
+// If it has to stay, kept and the issue's log say why.
+func (r *Runner) ClearAway(ctx context.Context, job *Job) (kept string) {
+	if job.Issue.Ticket == nil && job.Issue.Work.Pull == nil {
+		return ""
 	}
 	own := *job
 	issue, err := store.Get(r.Project.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.IssueByID(job.Issue.ID) })
-	if err != nil || !issue.State.Closed() || !issue.Ticket.Phase.Terminal() || issue.LiveRun != 0 || issue.Work.Workspace == "" {
-		return
+	if err != nil || !issue.State.Closed() || issue.LiveRun != 0 || issue.Work.Workspace == "" {
+		return ""
+	}
+	if (issue.Ticket == nil || !issue.Ticket.Phase.Terminal()) && !issue.Work.Pull.IsMerged() {
+		return ""
 	}
 	own.Issue = issue
-	if kept, err := r.Collect(ctx, &own, false); err != nil {
-		r.Log.Warn("cannot remove its workspace", issue.Attr(), "error", err)
+	if kept, err = r.Collect(ctx, &own, false); err != nil {
+		kept = "it cannot be removed: " + err.Error()
 	} else if kept != "" {
-		r.Log.Info("keeps its workspace, which holds "+kept+": "+issue.Work.Workspace, issue.Attr())
+		kept = "it holds " + kept
 	}
+	if kept != "" {
+		r.newBench(&own).step("keeps its workspace %s, because %s", issue.Work.Workspace, kept)
+	}
+	return kept
 }
 
 // Collect removes the workspace of an issue that no run holds, once its files are

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"podium/internal/model"
+	"podium/internal/plan"
 	"podium/internal/store"
 	"podium/internal/workflow"
 )
@@ -73,6 +74,9 @@ func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
 	if _, err := l.freshen(ctx, l.workflow, l.onto); err != nil {
 		return err
 	}
+	if plan.Publishes(jobs[0].Issue, l.workflow) {
+		return l.publishAll(ctx, jobs)
+	}
 	if l.workflow.Delivery.Mode == workflow.BranchOnly {
 		return l.leaveOnBranches(ctx, jobs)
 	}
@@ -131,8 +135,7 @@ func (l *lander) leaveOnBranches(ctx context.Context, jobs []*Job) error {
 		}
 		err := l.check(ctx, job, work.Approved, false)
 		if failed, ok := errors.AsType[*failure](err); ok {
-			detail := fmt.Sprintf("in a clean workspace, %v", failed)
-			l.end(job, &model.Outcome{Ending: model.Returned, Detail: detail}, "Your approved change could not be delivered: "+detail)
+			l.returnFailed(job, failed)
 			continue
 		} else if err != nil {
 			return err
@@ -152,6 +155,11 @@ func (l *lander) leaveOnBranches(ctx context.Context, jobs []*Job) error {
 		}
 	}
 	return nil
+}
+
+func (l *lander) returnFailed(job *Job, failed *failure) {
+	detail := fmt.Sprintf("in a clean workspace, %v", failed)
+	l.end(job, &model.Outcome{Ending: model.Returned, Detail: detail}, "Your approved change could not be delivered: "+detail)
 }
 
 // publishBranch takes approved work out of a mirror, where nobody could reach it.

@@ -48,6 +48,9 @@ func (a *attempt) manage(ctx context.Context) error {
 			if waiting, err := a.inbox.waiting(); err != nil || waiting {
 				continue
 			}
+			if err := a.ensureProposal(); err != nil {
+				return err
+			}
 			return &model.Outcome{Ending: model.Ready}
 		}
 		if fixes++; fixes > a.Workflow.MaxFixLoops || found.forAgent == "" {

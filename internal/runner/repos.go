@@ -44,12 +44,17 @@ func (r *Runner) In(ctx context.Context, remote string) (*Runner, error) {
 }
 
 // remoteOf is the repository that a job's git workspace borrows from, or "" for the project's own.
-func remoteOf(job *Job) string {
+func (r *Runner) remoteOf(job *Job) string {
 	work := &job.Issue.Work
 	if work.Remote != "" || work.Head != "" || work.Workspace != "" || job.Workflow.Workspace.Strategy != workflow.Git {
 		return work.Remote
 	}
-	return job.Workflow.RemoteOf(job.Issue)
+	remote := job.Workflow.RemoteOf(job.Issue)
+	if remote == "" && r.Repo != nil && job.Workflow.Delivery.Mode == workflow.PullRequest {
+		// The person's own base branch may lag, or hold commits that they have not pushed.
+		return r.Repo.Origin()
+	}
+	return remote
 }
 
 // freshen fetches the runner's repository if that is a mirror, and returns the base branch.

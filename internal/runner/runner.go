@@ -18,6 +18,7 @@ import (
 	"podium/internal/plan"
 	"podium/internal/proc"
 	"podium/internal/project"
+	"podium/internal/pulls"
 	"podium/internal/sandbox"
 	"podium/internal/store"
 	"podium/internal/tickets"
@@ -36,7 +37,9 @@ type Runner struct {
 	Tools      *tools.Server
 	// Tickets is nil on the board.
 	Tickets *tickets.Mirror
-	Log     *slog.Logger
+	// Pulls is nil unless the workflow uses GitHub.
+	Pulls *pulls.Keeper
+	Log   *slog.Logger
 	// Closing ends when the host shuts down.
 	Closing context.Context
 

@@ -26,7 +26,7 @@ func (a *attempt) position() error {
 		if adopted, err := adopt(a.git, &work); err != nil {
 			return err
 		} else if adopted {
-			note = "with the commits made on " + work.Branch
+			note = "with the commits made on " + work.RemoteBranch()
 		}
 	}
 	if to := work.RewindTo; to != nil {
@@ -58,6 +58,12 @@ func (a *attempt) position() error {
 		}
 		work.Base, work.Refresh = base, false
 	}
+	// Only now has new work a commit to merge an adopted pull request into.
+	if adopted, err := a.Repo.AdoptPushed(a.git, &work); err != nil {
+		return err
+	} else if adopted {
+		note = "with the commits made on " + work.RemoteBranch()
+	}
 	if note == "" {
 		a.work = work
 		return nil
@@ -79,7 +85,7 @@ func (a *attempt) replay(work *model.Work, base, head, onto, message string) err
 		extends, err := a.Repo.Contains(a.git, onto, work.Base)
 		if parents = append(parents, onto); err != nil {
 			return err
-		} else if !extends {
+		} else if !extends && work.Pull == nil { // What is in a pull request is never rewritten.
 			parents, message = []string{onto}, a.Issue.Title+" ("+a.Issue.Identifier+")\n\n"+message+"."
 		}
 	}
@@ -141,6 +147,10 @@ func (a *attempt) stack(work *model.Work, under, direct []*model.Issue) (string,
 		return "", err
 	}
 	var applied []string
+	if len(direct) == 1 && direct[0].State != model.Done && len(under) > 0 && plan.Publishes(a.Issue, a.Workflow) {
+		// Its pull request will be on the blocker's branch, where anything newer would show as its own change.
+		base, under = direct[0].Work.Head, nil
+	}
 	for _, blocker := range under {
 		next, conflicts, err := a.stackOne(a.git, base, blocker)
 		switch {

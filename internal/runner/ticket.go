@@ -43,6 +43,9 @@ func (r *Runner) confirm(ctx context.Context, job *Job) (*model.Issue, error) {
 // agentTools is the run's own tools and, where the agent leads, the tracker's and the push.
 func (a *attempt) agentTools(ctx context.Context) ([]agent.Tool, error) {
 	set := tools.For(a)
+	if a.proposes() {
+		set = append(set, tools.Proposing(a.propose))
+	}
 	if a.Workflow.Lifecycle != workflow.AgentLed {
 		return set, nil
 	}

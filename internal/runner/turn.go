@@ -123,8 +123,10 @@ func (a *attempt) brief() (string, error) {
 			return err
 		}
 		data.Description = texts.Description
-		if texts.Draft != "" {
+		if texts.Draft != "" && a.Issue.Type == model.Research {
 			extras = append(extras, "The current draft of the answer:\n\n"+texts.Draft)
+		} else if texts.Draft != "" && a.proposes() {
+			extras = append(extras, "The current text of the pull request:\n\n"+texts.Draft)
 		}
 		for _, name := range a.Issue.BlockedBy {
 			blocker, err := tx.Issue(name)
@@ -161,6 +163,9 @@ func (a *attempt) groundRules() string {
 		if len(a.Workflow.Checks) > 0 {
 			rules = append(rules, "Podium then runs these checks, which must pass: `"+strings.Join(a.Workflow.Checks, "`, `")+"`.")
 		}
+	}
+	if a.proposes() {
+		rules = append(rules, a.proposalRules())
 	}
 	if a.work.Change.Files > 0 {
 		rules = append(rules, "The workspace already holds earlier work on this issue.")

@@ -89,7 +89,7 @@ func (r *Runner) begin(ctx context.Context, claimed *Job) (_ *attempt, err error
 	if job.Issue, err = r.confirm(ctx, claimed); err != nil {
 		return nil, err
 	}
-	remote := remoteOf(&job)
+	remote := r.remoteOf(&job)
 	if r, err = r.In(ctx, remote); err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (r *Runner) begin(ctx context.Context, claimed *Job) (_ *attempt, err error
 	}
 	a := r.newAttempt(ctx, &job)
 	a.ticketState = job.Issue.TrackerState()
-	return a, nil
+	return a, a.joinPull(ctx)
 }
 
 // reconsider corrects the blame for a failure, with what is known once the run is over.
@@ -131,7 +131,7 @@ func (r *Runner) Recover(ctx context.Context, job *Job) {
 	for _, role := range []string{"", reviewerRole, scratchRole} {
 		_ = workspace.RemoveAll(tempOf(job.Run, role))
 	}
-	if in, err := r.In(ctx, remoteOf(job)); err == nil {
+	if in, err := r.In(ctx, r.remoteOf(job)); err == nil {
 		r = in
 	}
 	if job.Run.Kind == model.LandRun {

@@ -13,6 +13,7 @@ import (
 	"podium/internal/model"
 	"podium/internal/proc"
 	"podium/internal/project"
+	"podium/internal/pulls"
 	"podium/internal/runner"
 	"podium/internal/sandbox"
 	"podium/internal/store"
@@ -32,7 +33,29 @@ type config struct {
 
 // remote reports whether new work is done in mirrors, and not in the project's own repository.
 func (c *config) remote() bool {
-	return c.workflow.Repository.CloneURL != "" || c.workflow.RepoPerTicket()
+	return c.workflow.Repository.CloneURL != "" || c.workflow.RepoPerTicket() || c.workflow.Delivery.Mode == workflow.PullRequest
+}
+
+// address is where new work comes from, or "" if that goes by the ticket.
+func (c *config) address() string {
+	if c.workflow.Repository.CloneURL != "" || c.workflow.RepoPerTicket() || c.repo == nil {
+		return c.workflow.Repository.CloneURL
+	}
+	return c.repo.Origin()
+}
+
+// requirePulls finds out that pull requests have a repository and a token before any work waits for one.
+func (c *config) requirePulls(ctx context.Context, p *project.Project) error {
+	wf := c.workflow
+	if wf.Delivery.Mode != workflow.PullRequest || wf.RepoPerTicket() {
+		return nil
+	}
+	_, err := pulls.RepoOf(wf, c.address(), nil)
+	// The tracker's first read tries its own.
+	if hub := wf.Delivery.GitHub; err == nil && hub != nil {
+		_, err = p.TrackerToken(ctx, hub)
+	}
+	return err
 }
 
 // Rehearse returns what a start would plan from, or the error that it would give, and changes nothing.
@@ -82,6 +105,9 @@ func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, s
 			return nil, err
 		}
 	}
+	if err := c.requirePulls(ctx, p); err != nil {
+		return nil, err
+	}
 	if !scope.LandOnly {
 		if err := requireAgents(scoped, c.site.Host); err != nil {
 			return nil, err
@@ -108,7 +134,7 @@ func (c *config) describe(p *project.Project) string {
 		parts = append(parts, "tickets from "+wf.Tracker.Kind)
 	}
 	if wf.Workspace.Strategy == workflow.Git && c.remote() {
-		parts = append(parts, "from "+cmp.Or(wf.Repository.CloneURL, "each ticket's repository"))
+		parts = append(parts, "from "+cmp.Or(c.address(), "each ticket's repository"))
 	} else if wf.Workspace.Strategy == workflow.Git {
 		parts = append(parts, "from "+c.onto)
 	}
@@ -151,6 +177,9 @@ func (s *scheduler) reconfigure(ctx context.Context) {
 			s.warnOf(wf)
 			if s.runner.Tickets != nil {
 				s.runner.Tickets.Reconfigure(wf)
+			}
+			if s.runner.Pulls != nil {
+				s.runner.Pulls.Reconfigure(wf)
 			}
 		}
 	}

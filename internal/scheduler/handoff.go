@@ -14,6 +14,7 @@ import (
 	"podium/internal/project"
 	"podium/internal/review"
 	"podium/internal/store"
+	"podium/internal/workflow"
 	"podium/internal/workspace"
 )
 
@@ -42,7 +43,7 @@ func FileTask(ctx context.Context, p *project.Project, text string, overrides mo
 	if draft.Title != strings.TrimSpace(text) {
 		draft.Description = text
 	}
-	if wf.Repository.CloneURL == "" {
+	if wf.Repository.CloneURL == "" && wf.Delivery.Mode != workflow.PullRequest {
 		draft.Work.Onto = cmp.Or(scope.Onto, c.onto)
 	}
 	return board.Create(ctx, p, draft, by)

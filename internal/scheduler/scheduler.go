@@ -121,13 +121,14 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 			return Result{}, err
 		}
 	}
+	base.Pulls = runner.NewPulls(p, wf, base.Tickets, s.Log)
 	s.runner = runner.New(base)
 	if err := s.takeOver(closing); err != nil {
 		return Result{}, err
 	}
 
 	var polling, sending sync.WaitGroup
-	s.watchTracker(ctx, closing, &polling)
+	s.watchHosted(ctx, closing, &polling)
 	if len(wf.Notify) > 0 {
 		sending.Go(func() { outbox.Run(closing, p.Store, notifier, s.Log) })
 	}

@@ -14,9 +14,12 @@ import (
 // polls reports whether this scheduler reads a hosted tracker. One that sees a few issues through has no need to.
 func (s *scheduler) polls() bool { return s.runner.Tickets != nil && len(s.Only) == 0 }
 
-// watchTracker polls until closing ends, and clears away the workspaces of tickets that close, or did so earlier.
-func (s *scheduler) watchTracker(ctx, closing context.Context, polling *sync.WaitGroup) {
-	if !s.polls() {
+// follows reports the same of pull requests.
+func (s *scheduler) follows() bool { return s.runner.Pulls != nil && len(s.Only) == 0 }
+
+// watchHosted polls tickets and pull requests until closing ends, and clears away the workspaces of those that close, or did so earlier.
+func (s *scheduler) watchHosted(ctx, closing context.Context, polling *sync.WaitGroup) {
+	if !s.polls() && !s.follows() {
 		return
 	}
 	wf := s.config.workflow
@@ -31,7 +34,10 @@ func (s *scheduler) watchTracker(ctx, closing context.Context, polling *sync.Wai
 			}
 		}
 	}
-	s.runner.Tickets.Closed = func(issue *model.Issue) {
+	onClose := func(issue *model.Issue) {
+		if s.follows() {
+			s.runner.Pulls.LookOnceMore(issue)
+		}
 		if closing.Err() == nil {
 			s.running.Go(func() { clearAway(issue) })
 		}
@@ -43,11 +49,26 @@ func (s *scheduler) watchTracker(ctx, closing context.Context, polling *sync.Wai
 		}
 		clearAway(closed...)
 	})
-	polling.Go(func() {
-		if err := s.runner.Tickets.Run(closing, s.Once); err != nil {
-			s.fatal <- err
+	if keeper := s.runner.Pulls; s.follows() {
+		keeper.Merged = onClose
+		// A scheduler that ends by itself must know of the feedback before it finds nothing to do.
+		first := sync.OnceFunc(func() { _ = keeper.Poll(ctx) })
+		if s.Once || s.UntilEmpty {
+			first()
 		}
-	})
+		polling.Go(func() {
+			first()
+			keeper.Run(closing)
+		})
+	}
+	if s.polls() {
+		s.runner.Tickets.Closed = onClose
+		polling.Go(func() {
+			if err := s.runner.Tickets.Run(closing, s.Once); err != nil {
+				s.fatal <- err
+			}
+		})
+	}
 }
 
 // refreshIfAsked answers control.Refresh.
@@ -60,5 +81,8 @@ func (s *scheduler) refreshIfAsked() {
 	}
 	if s.watcher.Reload(); s.polls() {
 		s.runner.Tickets.Wake()
+	}
+	if s.follows() {
+		s.runner.Pulls.Wake()
 	}
 }

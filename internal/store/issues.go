@@ -140,7 +140,7 @@ func (tx *Tx) Tell(issue *model.Issue, by, text string) (err error) {
 type Texts struct {
 	Issue       int64
 	Description string
-	// Draft is the result of research, as a person last edited it.
+	// Draft is the result of research, or the text of a pull request, as a person last edited it.
 	Draft string
 }
 
@@ -157,7 +157,7 @@ func (tx *Tx) SetDescription(issue int64, description string) error {
 	return tx.exec(`UPDATE issue_texts SET description = $2 WHERE issue = $1`, issue, description)
 }
 
-// SetDraft replaces an issue's research draft.
+// SetDraft replaces an issue's draft.
 func (tx *Tx) SetDraft(issue int64, draft string) error {
 	tx.redact(&draft)
 	return tx.exec(`UPDATE issue_texts SET draft = $2 WHERE issue = $1`, issue, draft)

@@ -33,7 +33,7 @@ func (tx *Tx) showOnTicket(issue *model.Issue) error {
 	if issue.State == model.InProgress && issue.LiveRun != 0 {
 		return nil // The run asks for that itself, once it has read the ticket again.
 	}
-	if issue.State == model.Done && issue.Work.Approved != "" {
+	if issue.State == model.Done && issue.Work.Approved != "" && issue.Work.Pull == nil {
 		texts, err := tx.Texts(issue.ID)
 		if err != nil {
 			return err

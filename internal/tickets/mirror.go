@@ -53,6 +53,9 @@ func New(p *project.Project, wf *workflow.Workflow, log *slog.Logger) (*Mirror, 
 	return m, err
 }
 
+// Gate is what the requests with the tracker's token pass.
+func (m *Mirror) Gate() *tracker.Gate { return m.gate }
+
 // Reconfigure puts a reloaded workflow in force.
 func (m *Mirror) Reconfigure(wf *workflow.Workflow) {
 	if old := m.workflow.Swap(wf); old.Polling != wf.Polling || !reflect.DeepEqual(old.Tracker, wf.Tracker) {

@@ -44,6 +44,7 @@ const (
 	FollowUp = "file_follow_up"
 	Move     = "move"
 	Push     = "push"
+	Propose  = "pull_request"
 )
 
 // For returns the tools that every run has.
@@ -112,6 +113,15 @@ func Pushing(branch string, push func(context.Context) (commit string, err error
 			return "Pushed " + commit + " to " + branch + ".", err
 		},
 	}
+}
+
+// Proposing is the tool of an agent whose work is to become a pull request.
+func Proposing(describe func(title, body string) error) agent.Tool {
+	return define(Propose, "Give the title and the Markdown description of this change's pull request. Podium opens it, after a person's approval, and links the issue.",
+		`{"title":{"type":"string"},"body":{"type":"string"}}`, "title",
+		func(_ context.Context, in Arguments) (string, error) {
+			return "The text is saved.", describe(in.Title, in.Body)
+		})
 }
 
 func define(name, description, properties, required string, call func(context.Context, Arguments) (string, error)) agent.Tool {

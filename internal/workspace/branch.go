@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"podium/internal/model"
@@ -33,31 +34,58 @@ func (r *Repo) Adopt(ctx context.Context, work *model.Work) (bool, error) {
 	return true, r.SetAside(head)
 }
 
-// AdoptPushed is Adopt for the commits that a person has added, on the origin, to what Podium pushed there.
-func (r *Repo) AdoptPushed(ctx context.Context, work *model.Work) (bool, error) {
-	if work.Pushed == "" {
-		return false, nil
+// PushedByOthers returns the tip of the work's branch on the origin, as last fetched, if that has
+// what the work should take in. A branch that was rewritten counts only under a pull request, which cannot do without it.
+func (r *Repo) PushedByOthers(ctx context.Context, work *model.Work) (string, error) {
+	if work.Head == "" || work.Pushed == "" && !work.Pull.IsOpen() {
+		return "", nil
 	}
-	theirs, err := r.Resolve(origins + work.Branch)
+	theirs, err := r.Resolve(origins + work.RemoteBranch())
 	if err != nil || theirs == "" || theirs == work.Pushed {
-		return false, err
+		return "", err
 	}
-	// Otherwise it was rewritten, or fetched before that push.
-	if adds, err := r.Contains(ctx, theirs, work.Pushed); !adds || err != nil {
-		return false, err
+	if work.Pushed != "" {
+		if adds, err := r.Contains(ctx, theirs, work.Pushed); err != nil || !adds && !work.Pull.IsOpen() {
+			return "", err
+		} else if !adds {
+			return theirs, nil
+		}
 	}
 	if known, err := r.Contains(ctx, work.Head, theirs); known || err != nil {
+		return "", err
+	}
+	return theirs, nil
+}
+
+// AdoptPushed is Adopt for what PushedByOthers finds.
+func (r *Repo) AdoptPushed(ctx context.Context, work *model.Work) (bool, error) {
+	theirs, err := r.PushedByOthers(ctx, work)
+	if theirs == "" {
 		return false, err
 	}
-	head, err := r.mergeTheirs(ctx, work, work.Pushed, theirs)
+	fork := work.Pushed
+	if fork == "" {
+		if fork, err = r.Fork(ctx, work.Head, theirs); err != nil {
+			return false, err
+		}
+	}
+	head := theirs
+	if work.Head != fork {
+		head, err = r.mergeTheirs(ctx, work, cmp.Or(fork, work.Base), theirs)
+	}
 	if err == nil {
 		err = r.rebaseline(ctx, work, head)
 	}
 	if err != nil {
 		return false, err
 	}
+	if work.Pull.IsOpen() {
+		work.Pushed = theirs
+	}
+	// They may have dropped commits.
+	err = errors.Join(r.SetAside(work.Head), r.SetAside(head))
 	work.Head, work.Verdict = head, ""
-	return true, r.SetAside(head)
+	return true, err
 }
 
 func (r *Repo) mergeTheirs(ctx context.Context, work *model.Work, fork, theirs string) (string, error) {
@@ -75,7 +103,7 @@ func (r *Repo) mergeTheirs(ctx context.Context, work *model.Work, fork, theirs s
 	}
 	dated := &Repo{git: r.git}
 	dated.env = append(slices.Clip(r.env), "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
-	commit, err := dated.Commit(ctx, merged.Tree, "Merge the commits made on "+work.Branch, work.Head, theirs)
+	commit, err := dated.Commit(ctx, merged.Tree, "Merge the commits made on "+work.RemoteBranch(), work.Head, theirs)
 	if err != nil {
 		return "", err
 	}

@@ -196,3 +196,17 @@ func (m *measurer) result() model.Change {
 	slices.Sort(m.change.Concerns)
 	return m.change
 }
+
+// PullTemplate returns the path of a commit's pull request template, in the places where GitHub looks, or "".
+func (r *Repo) PullTemplate(ctx context.Context, commit string) string {
+	out, _ := r.run(ctx, "ls-tree", "-z", "--name-only", commit, "--", ".github/", ".", "docs/")
+	names := splitNUL(out)
+	for _, dir := range []string{".github/", "", "docs/"} {
+		for _, name := range names {
+			if strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), dir+"pull_request_template") && path.Ext(name) != "" {
+				return name
+			}
+		}
+	}
+	return ""
+}

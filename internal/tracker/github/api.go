@@ -40,6 +40,10 @@ func newAPI(settings *workflow.Tracker, token tracker.Token, gate *tracker.Gate)
 	return &api{Client: &tracker.Client{Name: "GitHub", Header: header, Scheme: "Bearer ", Token: token, Gate: gate, Gauge: gauge}, settings: settings, answers: map[string]answer{}}
 }
 
+func (a *api) graphQL() tracker.GraphQL {
+	return tracker.GraphQL{Client: a.Client, URL: strings.TrimSuffix(a.settings.URL, "/v3") + "/graphql"}
+}
+
 func gauge(r *tracker.Response) tracker.Reading {
 	quota := model.RateLimit{
 		Name: r.Header.Get("X-Ratelimit-Resource"), Left: r.Number("X-Ratelimit-Remaining"), Limit: r.Number("X-Ratelimit-Limit"),

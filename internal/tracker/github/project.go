@@ -41,7 +41,7 @@ type option struct{ ID, Name string }
 // NewProject returns the tracker for tracker.kind: github-project, limited to the items of some repositories.
 func NewProject(settings *workflow.Tracker, token tracker.Token, gate *tracker.Gate, repos []string) *Project {
 	a := newAPI(settings, token, gate)
-	return &Project{api: a, repos: repos, graph: tracker.GraphQL{Client: a.Client, URL: strings.TrimSuffix(settings.URL, "/v3") + "/graphql"}}
+	return &Project{api: a, repos: repos, graph: a.graphQL()}
 }
 
 const (

@@ -15,11 +15,19 @@ import (
 // trusts reports whether someone's text may start work or reach a prompt.
 // author_association cannot tell: a private member of the organisation shows as nobody.
 func (a *api) trusts(ctx context.Context, repo, login string) (bool, error) {
-	if slices.Contains(a.settings.Trusted, workflow.Anyone) || slices.Contains(a.settings.Trusted, model.Fold(login)) {
+	if slices.Contains(a.settings.Trusted, workflow.Anyone) {
 		return true, nil
 	}
-	if found, err := a.repository(ctx, repo, lately); err != nil || found.Private || login == "" {
+	if found, err := a.repository(ctx, repo, lately); err != nil || found.Private {
 		return found.Private, err
+	}
+	return a.mayWrite(ctx, repo, login)
+}
+
+// mayWrite reports whether someone has write access, or is named in trusted_users.
+func (a *api) mayWrite(ctx context.Context, repo, login string) (bool, error) {
+	if named := slices.Contains(a.settings.Trusted, model.Fold(login)); named || login == "" {
+		return named, nil
 	}
 	type access struct{ Permission string }
 	granted, _, err := get[access](ctx, a, a.repoURL(repo)+"/collaborators/"+url.PathEscape(login)+"/permission", lately)
@@ -27,7 +35,7 @@ func (a *api) trusts(ctx context.Context, repo, login string) (bool, error) {
 	case tracker.HasStatus(err, http.StatusNotFound):
 		return false, nil
 	case tracker.HasStatus(err, http.StatusForbidden):
-		return false, tracker.Misconfigured("tracker.provider.token", "%s is public, and only a token with write access to it can tell who may start work", repo)
+		return false, tracker.Misconfigured("tracker.provider.token", "only a token with write access to %s can tell who may start work there", repo)
 	}
 	return granted.Permission == "write" || granted.Permission == "admin", err
 }
