@@ -23,9 +23,11 @@ import (
 // polled is a mirror in the test's own process, which polls only when it is told to.
 type polled struct {
 	*hostedRig
-	mirror *tickets.Mirror
-	db     *store.Store
-	log    strings.Builder
+	project  *project.Project
+	workflow *workflow.Workflow
+	mirror   *tickets.Mirror
+	db       *store.Store
+	log      strings.Builder
 }
 
 func (r *hostedRig) polled() *polled {
@@ -35,7 +37,7 @@ func (r *hostedRig) polled() *polled {
 	m.db, err = store.Open(p.State, p.Redactor)
 	r.must(err)
 	r.Cleanup(func() { r.must(m.db.Close()) })
-	p.Store = m.db
+	p.Store, m.project, m.workflow = m.db, p, wf
 	m.mirror, err = tickets.New(p, wf, slog.New(slog.NewTextHandler(&m.log, nil)))
 	r.must(err)
 	return m
