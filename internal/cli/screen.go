@@ -82,7 +82,9 @@ func (a *app) scheduleOnScreen(ctx context.Context, p *project.Project, options 
 	}()
 	if awaitScheduler(ctx, d, p) {
 		err = a.show(ctx, d, tui.Options{Hosting: true, Link: link})
-		if view, _ := d.View(); view != nil && len(view.Status.Running) > 0 {
+		// The scheduler logs this itself, but after a signal it may have done so behind the screen.
+		unsaid := ctx.Err() != nil || !options.Log.Enabled(ctx, slog.LevelInfo)
+		if view, _ := d.View(); unsaid && view != nil && len(view.Status.Running) > 0 {
 			a.err.Printf("Stopping, and saving the work of %s…\n", model.Count(len(view.Status.Running), "run"))
 		}
 	}
