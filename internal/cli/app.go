@@ -46,7 +46,7 @@ type app struct {
 	place                  project.Options
 	json, noColor, verbose bool
 	redactor               *secret.Redactor
-	// journal is set by a command that will show the terminal UI, which takes the log while it is up.
+	// journal is set by a command that will show the terminal UI, and takes the log until that has ended.
 	journal *tui.Journal
 }
 

@@ -35,11 +35,15 @@ func (a *app) show(ctx context.Context, d *desk.Desk, options tui.Options) error
 
 	// The screen is gone, and with it any warning that nobody was there to read.
 	const repeated = 5
-	warnings := slices.DeleteFunc(a.journal.Entries(), func(e tui.Entry) bool { return !e.Warning || !e.Withheld })
-	for _, entry := range warnings[max(0, len(warnings)-repeated):] {
+	warnings := slices.DeleteFunc(a.journal.Release(), func(e tui.Entry) bool { return !e.Warning })
+	a.printLog(warnings[max(0, len(warnings)-repeated):])
+	return err
+}
+
+func (a *app) printLog(entries []tui.Entry) {
+	for _, entry := range entries {
 		a.err.write(logLine(a.err, entry))
 	}
-	return err
 }
 
 // watch shows the project, whichever process schedules it.
@@ -87,6 +91,8 @@ func (a *app) scheduleOnScreen(ctx context.Context, p *project.Project, options 
 		if view, _ := d.View(); unsaid && view != nil && len(view.Status.Running) > 0 {
 			a.err.Printf("Stopping, and saving the work of %s…\n", model.Count(len(view.Status.Running), "run"))
 		}
+	} else {
+		a.printLog(a.journal.Release())
 	}
 	// The desk goes first, or it would take a landing over from the scheduler that is stopping.
 	err = cmp.Or(err, d.Close())

@@ -17,29 +17,28 @@ type Entry struct {
 	State   model.State
 	Message words.Text
 	Warning bool
-	// Withheld says that the UI had the terminal, so that the line was not printed.
-	Withheld bool
 }
 
 // Journal keeps the end of the log, for the UI to show. It is safe for concurrent use, and never blocks for long.
 type Journal struct {
-	mu      sync.Mutex
-	entries []Entry
-	shown   bool
+	mu       sync.Mutex
+	entries  []Entry
+	released bool
 	// warned is rung by a warning, which may come with no change to the project.
 	warned chan struct{}
 }
 
-// NewJournal returns an empty one.
+// NewJournal returns one that withholds from the start: a line that was on its way to the terminal
+// when the UI took that over would land on the screen.
 func NewJournal() *Journal { return &Journal{warned: make(chan struct{}, 1)} }
 
 const journalLength = 200
 
-// Add keeps an entry, and reports whether the UI has the terminal, in which case it must not be printed.
+// Add keeps an entry, and reports whether it must be kept from the terminal.
 func (j *Journal) Add(entry Entry) (withheld bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	entry.Withheld, entry.Message.Text = j.shown, model.Clip(entry.Message.Text, 2000)
+	entry.Message.Text = model.Clip(entry.Message.Text, 2000)
 	j.entries = append(j.entries[max(0, len(j.entries)+1-journalLength):], entry)
 	if entry.Warning {
 		select {
@@ -47,20 +46,21 @@ func (j *Journal) Add(entry Entry) (withheld bool) {
 		default:
 		}
 	}
-	return j.shown
+	return !j.released
 }
 
-// Entries lists what is kept, oldest first.
-func (j *Journal) Entries() []Entry {
+// Release says that the terminal is free again, and returns what was withheld from it, oldest first.
+func (j *Journal) Release() []Entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.released = true
 	return slices.Clone(j.entries)
 }
 
-func (j *Journal) setShown(shown bool) {
+func (j *Journal) read() []Entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.shown = shown
+	return slices.Clone(j.entries)
 }
 
 func (e Entry) text() words.Text {

@@ -30,7 +30,7 @@ type viewMsg struct {
 func (u *ui) readView() tea.Cmd {
 	d, journal, last, closed, selected := u.desk, u.Journal, u.view, u.list.closed, u.list.selected
 	return func() tea.Msg {
-		msg := viewMsg{changed: d.Changed(), closed: closed, log: journal.Entries()}
+		msg := viewMsg{changed: d.Changed(), closed: closed, log: journal.read()}
 		if msg.view, msg.err = d.View(); msg.err == nil && last != nil && last.Outlook != msg.view.Outlook {
 			msg.closed = closedSince(d, last, msg.view, closed, selected)
 		}

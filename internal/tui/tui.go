@@ -39,8 +39,6 @@ func Run(ctx context.Context, d *desk.Desk, options Options) error {
 	program := tea.NewProgram(newUI(ctx, d, options),
 		tea.WithInput(options.In), tea.WithOutput(options.Out), tea.WithColorProfile(profile), tea.WithoutSignalHandler())
 	defer context.AfterFunc(ctx, program.Quit)()
-	options.Journal.setShown(true)
-	defer options.Journal.setShown(false)
 	_, err := program.Run()
 	return err
 }
