@@ -2,8 +2,9 @@ export CGO_ENABLED := 0
 
 AGENTS := test/agents/node_modules/.package-lock.json
 CONTRACTS := test/contracts/node_modules/.package-lock.json
+TYPESCRIPT := test/browser/node_modules/.package-lock.json
 
-.PHONY: build test race lint chaos bench screenshots-tui
+.PHONY: build generate test race lint chaos bench screenshots-tui screenshots-web
 
 build:
 	go build -trimpath -o bin/podium ./cmd/podium
@@ -15,7 +16,13 @@ test: $(AGENTS) $(CONTRACTS)
 race: $(AGENTS) $(CONTRACTS)
 	CGO_ENABLED=1 go test -race -count=1 ./...
 
-lint: bin/golangci-lint
+# The generated files are committed, so that `go build` needs no tool.
+generate: bin/templ
+	bin/templ generate -path internal/web/pages
+
+lint: bin/golangci-lint bin/templ $(TYPESCRIPT)
+	bin/templ generate -check -path internal/web/pages
+	test/browser/node_modules/.bin/tsc --noEmit -p test/browser
 	go vet ./...
 	GOOS=darwin go vet ./cmd/... ./internal/...
 	bin/golangci-lint run ./...
@@ -32,6 +39,9 @@ bench: build
 screenshots-tui: $(AGENTS)
 	go test -count=1 ./test/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
 
+screenshots-web: $(AGENTS)
+	go test -count=1 ./test/e2e -run TestDashboardShowsANight -dashboard-image $(CURDIR)/docs/images/dashboard.png
+
 $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }
 	cd test/agents && npm ci --no-audit --no-fund
@@ -41,6 +51,14 @@ $(CONTRACTS): test/contracts/package.json test/contracts/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests check against GitHub's schemas, which are installed with npm." >&2; exit 1; }
 	cd test/contracts && npm ci --no-audit --no-fund
 	@touch $@
+
+$(TYPESCRIPT): test/browser/package.json test/browser/package-lock.json
+	@command -v npm >/dev/null || { echo "The dashboard's script is checked by TypeScript, which is installed with npm." >&2; exit 1; }
+	cd test/browser && npm ci --no-audit --no-fund
+	@touch $@
+
+bin/templ: tools/go.mod tools/go.sum
+	go -C tools build -o ../bin/templ github.com/a-h/templ/cmd/templ
 
 bin/golangci-lint: tools/go.mod tools/go.sum
 	go -C tools build -o ../bin/golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint

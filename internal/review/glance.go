@@ -1,0 +1,49 @@
+package review
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"podium/internal/model"
+	"podium/internal/project"
+	"podium/internal/tail"
+)
+
+// SpanOf says what Diff would show of an issue, without the cost of showing it.
+func SpanOf(ctx context.Context, p *project.Project, issue *model.Issue) (Span, error) {
+	work, err := currentWork(ctx, p, issue)
+	return Span{Identifier: issue.Identifier, Branch: work.Branch, Base: work.Base, Commit: work.Head, Change: work.Change}, err
+}
+
+// DiffOf writes the patch of exactly that span, though the issue may have moved on. With sinceLook,
+// which takes an issue that was sent back, it writes what DiffSinceLook would.
+func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Span, sinceLook bool, out io.Writer) error {
+	repo, err := p.RepoAt(ctx, issue.Work.Remote)
+	if err != nil {
+		return err
+	}
+	from := span.Base
+	if looked := issue.Work.Looked; sinceLook {
+		then, err := repo.Replay(ctx, looked.Base, looked.Commit, span.Base)
+		if err != nil {
+			return err
+		}
+		from = then.Tree
+	}
+	return repo.Diff(ctx, from, span.Commit, false, out)
+}
+
+// CheckLogOf returns the last limit bytes of an attempt's checks' output, or nothing if it ran none.
+func CheckLogOf(p *project.Project, attempt int64, limit int) string {
+	file, err := os.Open(p.LogOf(attempt, project.CheckLog))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	// One byte more has the tail marked as cut. In a shorter file the seek fails, and all is read.
+	_, _ = file.Seek(-int64(limit)-1, io.SeekEnd)
+	ending := tail.New(limit)
+	_, _ = io.Copy(ending, file)
+	return p.Redactor.Redact(ending.String())
+}
