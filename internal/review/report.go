@@ -76,14 +76,17 @@ func MakeReport(ctx context.Context, p *project.Project, since time.Time) (*Repo
 
 // ReportOn is MakeReport for an outlook that is at hand.
 func ReportOn(ctx context.Context, p *project.Project, o *control.Outlook, since time.Time) (*Report, error) {
-	report := &Report{Since: since, Counts: map[Group]int{}, Warnings: []string{}, Lines: []Line{}}
-	if since.IsZero() {
-		report.Since = o.Now.Add(-model.Day)
-	}
-	closed, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.ClosedSince(report.Since) })
+	closed, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) {
+		return tx.ClosedSince(cmp.Or(since, o.Now.Add(-model.Day)))
+	})
 	if err != nil {
 		return nil, err
 	}
+	return reportOf(ctx, p, o, slices.Concat(o.Open, closed), since)
+}
+
+func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issues []*model.Issue, since time.Time) (*Report, error) {
+	report := &Report{Since: cmp.Or(since, o.Now.Add(-model.Day)), Counts: map[Group]int{}, Warnings: []string{}, Lines: []Line{}}
 	if o.WorkflowError != nil {
 		report.Warnings = append(report.Warnings, o.WorkflowError.Error())
 	}
@@ -100,7 +103,7 @@ func ReportOn(ctx context.Context, p *project.Project, o *control.Outlook, since
 		}
 	}
 	var total model.Usage
-	for _, issue := range slices.Concat(o.Open, closed) {
+	for _, issue := range issues {
 		line, shown := lineOf(issue, o.Standing(issue))
 		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Remote == "" && work.Branch != "" && tips[work.Branch] != work.Head {
 			concern := "is not on its branch, which was checked out or deleted; `podium diff` shows it"

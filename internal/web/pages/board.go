@@ -74,10 +74,10 @@ func columnOf(r *request, search control.Search, state model.State, size int) (c
 	part := func(skip int) (column, error) {
 		return desk.PerOutlook(r.view, columnKey{search, state, skip, size}, func() (c column, err error) {
 			if c.state = state; state.Closed() {
-				c.issues, c.paging.total, err = search.Closed(r.project, state, skip, size)
+				c.issues, c.paging.total, err = r.history.Search(r.project, search, state, skip, size)
 				return c, err
 			}
-			found := slices.Clone(search.Among(r.view.ByState[state]))
+			found := search.Among(r.view.ByState[state])
 			slices.SortStableFunc(found, func(a, b *model.Issue) int { return cmp.Compare(urgency(a), urgency(b)) })
 			c.issues, c.paging.total = found[skip:min(len(found), skip+size)], len(found)
 			return c, nil

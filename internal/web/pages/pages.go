@@ -16,6 +16,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"podium/internal/control"
 	"podium/internal/desk"
 	"podium/internal/model"
 	"podium/internal/project"
@@ -24,8 +25,9 @@ import (
 type site struct {
 	desk *desk.Desk
 	// assets is the path of the styles and scripts.
-	assets string
-	diffs  diffCache
+	assets  string
+	diffs   diffCache
+	history control.History
 }
 
 // Handler serves every page. Whoever reaches it has the token.

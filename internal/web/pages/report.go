@@ -1,8 +1,6 @@
 package pages
 
 import (
-	"time"
-
 	"podium/internal/desk"
 	"podium/internal/review"
 )
@@ -17,25 +15,24 @@ type reportGroup struct {
 type reportKey struct{}
 
 func reportPage(r *request) (page, error) {
-	report, err := desk.PerOutlook(r.view, reportKey{}, func() (*review.Report, error) {
-		return review.ReportOn(r.ctx, r.project, r.view.Outlook, time.Time{})
+	report, err := desk.PerOutlook(r.view, reportKey{}, func() (*review.Digest, error) {
+		return review.DigestOf(r.ctx, r.project, r.view.Outlook, &r.history)
 	})
 	if err != nil {
 		return page{}, err
 	}
 	var groups []reportGroup
-	rest := report.Lines
 	for _, group := range review.Groups() {
 		total, size := report.Counts[group], 10
 		if group == review.GroupReady {
 			size = 25
 		}
 		if total > 0 {
-			lines, paging := paged(r, string(group), rest[:total], size)
-			groups, rest = append(groups, reportGroup{group, lines, paging}), rest[total:]
+			paging := r.paging(string(group), total, size)
+			groups = append(groups, reportGroup{group, report.Part(group, paging.from, paging.to), paging})
 		}
 	}
-	return page{title: "Report", tab: "/", body: reportBody(r, report, groups)}, nil
+	return page{title: "Report", tab: "/", body: reportBody(r, report.Report, groups)}, nil
 }
 
 // orEmpty reads a text that may be null.
