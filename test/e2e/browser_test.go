@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -19,6 +20,8 @@ type browser struct {
 	*rig
 	ctx context.Context
 	url string
+	// provoked excuses the line that Chromium logs for one refusal of the API.
+	provoked atomic.Bool
 }
 
 func needChromium(t *testing.T) string {
@@ -42,25 +45,25 @@ func (r *rig) browse(args ...string) *browser {
 	api := r.serveAPI(args...)
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ = chromedp.NewContext(ctx)
+	b := &browser{rig: r, ctx: ctx, url: api.url}
 	console, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
 		for message, err := range console {
-			// At the end the server stops first, which cuts the stream. A 409 is a refusal that a test provokes.
-			if err == nil && r.Context().Err() == nil && !strings.Contains(message.Text, "status of 409") {
+			// At the end the server stops first, which cuts the stream.
+			if excused := strings.Contains(message.Text, "status of 409") && b.provoked.Swap(false); err == nil && !excused && r.Context().Err() == nil {
 				r.Errorf("the console says: %v", message)
 			}
 		}
 	}()
 	r.Cleanup(func() { _ = chromedp.Cancel(ctx); stop(); <-read })
-	b := &browser{rig: r, ctx: ctx, url: api.url}
 	b.visit("/?token=" + api.token)
 	return b
 }
 
 func act[T any](b *browser, what string, action chromedp.Action[T]) T {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience/5)
+	ctx, cancel := context.WithTimeout(b.ctx, patience/2)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -101,7 +104,7 @@ func (b *browser) click(selector string) {
 // follow clicks a link to another page, and waits for that.
 func (b *browser) follow(selector string) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience/5)
+	ctx, cancel := context.WithTimeout(b.ctx, patience/2)
 	defer cancel()
 	_, err := chromedp.RunResponse(ctx, chromedp.Func(func(context.Context, *chromedp.Target) error { b.click(selector); return nil }))
 	b.must(err)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -97,10 +98,20 @@ func TestDashboardApprovesOnlyWhatItShowed(t *testing.T) {
 	// No view knows of a person's own commit, so the page is behind when they approve.
 	b.visit("/issues/" + three)
 	r.sh("git switch -q podium/" + three + " && touch mine && git add mine && git commit -qm Mine && git switch -q main")
+	b.provoked.Store(true)
 	b.click("#approve button")
 	b.sees("#toast", "has changed since you looked")
 	b.follow("#to-diff")
 	b.sees("#file-list", "mine")
+
+	// A comment whose line is gone is still there to be sent.
+	b.click("[data-path=POD-3] .line.added i")
+	b.press("Why this?")
+	r.sh("git switch -q podium/" + three + " && echo other >POD-3 && git commit -qam Other && git switch -q main && podium pause")
+	b.sees("#toast", "The work has changed")
+	b.press(" Say.")
+	b.holds(find("#strays textarea") + `?.value === "Why this? Say."`)
+	b.click("#strays button")
 	b.click("#approve button")
 	r.await(three, "done")
 }
@@ -247,4 +258,31 @@ func TestDashboardRefusesWhatIsNotThere(t *testing.T) {
 	if got := c.open("GET /board", "", "If-None-Match", etag).StatusCode; got != http.StatusNotModified {
 		t.Errorf("an unchanged page: got %d", got)
 	}
+}
+
+func TestDashboardPagesALargeBoard(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, scriptAgent)
+	sheet := "title,state\n"
+	for i := 1; i <= 70; i++ {
+		sheet += fmt.Sprintf("Open %[1]d.,todo\nÉté %[1]d.,done\n", i)
+	}
+	r.write("issues.csv", sheet)
+	r.podium("board", "import", "issues.csv")
+	c := r.serveAPI("serve-web")
+	shows := func(path string, parts ...string) {
+		t.Helper()
+		html, err := io.ReadAll(c.open("GET "+path, "").Body)
+		r.must(err)
+		r.contains(string(html), parts...)
+	}
+	shows("/?not_started=7", "70 not started", "61 to 70 of 70", "Open 70.")
+	shows("/board", "Show all 70", "Open 1.", "Été 70.")
+	shows("/board?state=done&page=9", "61 to 70 of 70", "Été 1.")
+	shows("/board?q=%C3%A9t%C3%A9+3.", `Done <span class="count">1<`, "Été 3.")
+
+	r.podium("board", "move", "POD-2", "todo")
+	r.podium("board", "move", "POD-4", "cancelled")
+	shows("/board", "Show all 71", "Show all 68")
+	shows("/board?state=cancelled", "Été 2.")
 }

@@ -37,7 +37,7 @@ EOF`
 func night(t *testing.T) *browser {
 	needChromium(t)
 	r := newRig(t, "agent: {kind: claude, max_concurrent_agents: 2, max_attempts: 1}\nchecks: [sh check.sh]\nmax_fix_loops: 0\nbudget: {issue_tokens: 8000, day_tokens: 40000, issue_usd: 0.05, day_usd: 0.5}",
-		"check.sh", `test ! -f broken || { echo "FAIL: test_dates: expected 2 March, got 3 February"; exit 1; }`,
+		"check.sh", `test ! -f dates.py || { echo "FAIL: test_dates: expected 2 March, got 3 February"; exit 1; }`,
 		"paging.py", "def page(items, number, size=20):\n    start = number * size\n    return items[start:start + size]\n")
 	r.must(os.Rename(r.repo, filepath.Join(r.home, "bookshop")))
 	r.repo = filepath.Join(r.home, "bookshop")
@@ -53,7 +53,7 @@ func night(t *testing.T) *browser {
 		}},
 		{"Add a --quiet flag", "--labels cli", []scripted.Reply{shell("seq 9 >quiet.py"), say("Added `--quiet`, which prints only errors.")}},
 		{"Export orders as CSV", "--labels export", []scripted.Reply{scripted.CallTool("ask", `{"question":"Should prices include tax?"}`)}},
-		{"Parse dates in the shop's locale", "--labels bug", []scripted.Reply{shell("touch broken"), say("Dates now follow the locale.")}},
+		{"Parse dates in the shop's locale", "--labels bug", []scripted.Reply{shell("seq 14 >dates.py"), say("Dates now follow the locale.")}},
 		{"Cache the cover images", "--labels speed", []scripted.Reply{shell("grep -rn cover ."), scripted.Hang()}},
 		{"Show the page count in search", "--blocked-by POD-2", []scripted.Reply{shell("cat paging.py"), scripted.Hang()}},
 		{"Email the monthly export", "--blocked-by POD-4,POD-5", nil},

@@ -28,6 +28,8 @@ type diffView struct {
 	issue    *model.Issue
 	standing *control.Standing
 	span     review.Span
+	// next is an issue that waits for review, or nil.
+	next *model.Issue
 	// reworked says that there is a last look to compare with, and sinceLook that the page does.
 	reworked, sinceLook bool
 	// listed is in the list of files, and shown beside it: all of those, or the one that was asked for.
@@ -56,6 +58,9 @@ func renderDiff(r *request) (*document, error) {
 		looked := issue.Work.Looked
 		v := &diffView{issue: issue, standing: standing, span: span, reworked: looked != nil && looked.Commit != span.Commit}
 		v.sinceLook = v.reworked && !r.query.Has("whole")
+		if ready := r.view.ByState[model.Review]; len(ready) > 0 {
+			v.next = ready[0]
+		}
 		files, err := r.filesOf(v)
 		v.choose(r, files)
 		return page{title: "The change of " + issue.Identifier, tab: "/board", body: diffBody(r, v)}, err

@@ -15,7 +15,7 @@ import (
 const (
 	nodesShown = 40
 	// A node's size, and the distance from one to the next, in pixels.
-	nodeWidth, nodeHeight = 220, 76
+	nodeWidth, nodeHeight = 250, 76
 	columnStep, rowStep   = nodeWidth + 56, nodeHeight + 16
 )
 
@@ -48,7 +48,7 @@ type linkedKey struct{}
 // linkedIssues lists the open issues that have blockers, and those blockers, with neighbours near each other.
 func linkedIssues(view *desk.View) []linkedIssue {
 	linked, _ := desk.PerOutlook(view, linkedKey{}, func() (linked []linkedIssue, _ error) {
-		neighbours := map[*model.Issue][]*model.Issue{}
+		neighbours := make(map[*model.Issue][]*model.Issue, len(view.Open))
 		for _, issue := range view.Open {
 			for _, name := range issue.BlockedBy {
 				if blocker := view.Snapshot.Issues[name]; blocker != nil {
@@ -56,7 +56,7 @@ func linkedIssues(view *desk.View) []linkedIssue {
 				}
 			}
 		}
-		seen := map[*model.Issue]bool{}
+		seen := make(map[*model.Issue]bool, len(neighbours))
 		for _, start := range view.Open {
 			if seen[start] || neighbours[start] == nil {
 				continue

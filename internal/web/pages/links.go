@@ -12,6 +12,14 @@ func issueLink(identifier string) string { return "/issues/" + model.KeyOf(ident
 
 func diffLink(identifier string) string { return issueLink(identifier) + "/diff" }
 
+// reviewLink leads to what an issue delivers.
+func reviewLink(issue *model.Issue) string {
+	if issue.Type == model.Research {
+		return issueLink(issue.Identifier)
+	}
+	return diffLink(issue.Identifier)
+}
+
 // issueAPI is the route of an issue, or with an action such as "/approve", of one of its controls.
 func issueAPI(identifier, action string) string { return "/api/v1" + issueLink(identifier) + action }
 

@@ -83,6 +83,9 @@ func describeOnChannel(event *model.Event) words.Text {
 	if what == "" {
 		return words.Text{}
 	}
+	if event.Kind == model.EventCreate {
+		return words.Dim(event.By + " " + what)
+	}
 	return words.Dim(strings.TrimSuffix(event.By+" "+what+": "+words.Gist(event).Text, ": "))
 }
 

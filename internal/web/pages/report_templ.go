@@ -68,7 +68,7 @@ func reportBody(r *request, report *review.Report, groups []reportGroup) templ.C
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = empty("No work yet").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = empty("No work in hand").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

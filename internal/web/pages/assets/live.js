@@ -18,13 +18,22 @@ export function onUpdate(listener) {
 let etag = "";
 /** Counts the fetches, so that a slow answer never replaces a newer one. */
 let latest = 0;
+let newest = Promise.resolve();
 
-export async function refresh() {
-	const number = ++latest;
+/** Resolves once the page on show is at least as new as this call. */
+export function refresh() {
+	return (newest = load(++latest));
+}
+
+/**
+ * @param {number} number
+ * @returns {Promise<void>}
+ */
+async function load(number) {
 	try {
 		const response = await fetch(location.href, { headers: etag ? { "If-None-Match": etag } : {} });
 		const html = await response.text();
-		if (number !== latest) return;
+		if (number !== latest) return newest;
 		const isPage = response.headers.get("Content-Type")?.startsWith("text/html");
 		showOffline(!isPage && response.status !== 304);
 		if (isPage) {
@@ -129,7 +138,9 @@ on("click", "main a[href]", async (link, event) => {
 	const list = link.closest(".pager")?.parentElement;
 	await go(link.href);
 	list?.scrollIntoView({ block: "start" });
-	if (link.matches(".card")) one(".beside")?.focus();
+	if (!link.matches(".card")) return;
+	link.scrollIntoView({ block: "nearest", inline: "nearest" });
+	one(".beside")?.focus();
 });
 
 addEventListener("popstate", refresh);

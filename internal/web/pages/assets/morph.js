@@ -18,10 +18,11 @@ export function morph(node, newer) {
 		node.nodeValue = newer.nodeValue;
 		return;
 	}
-	// A field that was typed in or ticked ignores its attributes from then on, so only `open` needs sparing.
+	// A field that was typed in or ticked ignores its attributes from then on. Opening or resizing sets one.
+	const personal = node instanceof HTMLTextAreaElement ? "style" : "open";
 	for (const name of new Set([...node.getAttributeNames(), ...newer.getAttributeNames()])) {
 		const value = newer.getAttribute(name);
-		if (name === "open" || value === node.getAttribute(name)) continue;
+		if (name === personal || value === node.getAttribute(name)) continue;
 		if (value === null) node.removeAttribute(name);
 		else node.setAttribute(name, value);
 	}
