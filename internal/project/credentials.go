@@ -14,8 +14,16 @@ import (
 	"podium/internal/workspace"
 )
 
-// TrackerToken returns the workflow's token, or for GitHub that of the gh command.
+// TrackerToken returns the first there is of the token that the workflow names, the GitHub App's,
+// the environment's and the gh command's. An App that fails is an error, lest Podium act as somebody else.
 func (p *Project) TrackerToken(ctx context.Context, settings *workflow.Tracker) (string, error) {
+	if settings.OnGitHub() && !settings.NamesToken() {
+		if tokens, err := p.installationTokens(settings); err != nil {
+			return "", err
+		} else if tokens != nil {
+			return tokens.Get(ctx)
+		}
+	}
 	missing := func(advice string) error {
 		return &model.Error{Code: tracker.CodeNoSecret, Path: "tracker.provider.token", Message: "there is no token for " + settings.Kind + "; " + advice}
 	}
@@ -37,7 +45,7 @@ func (p *Project) TrackerToken(ctx context.Context, settings *workflow.Tracker) 
 	err := p.Host.NewGroup().Run(ctx, proc.Spec{Args: []string{"gh", "auth", "token", "--hostname", site.Host}, Dir: p.Dir, Env: os.Environ()}, nil, &out)
 	token := strings.TrimSpace(out.String())
 	if err != nil || token == "" {
-		return "", missing("set GITHUB_TOKEN, or run `gh auth login`")
+		return "", missing("set GITHUB_TOKEN, or run `gh auth login` or `podium github-app manifest`")
 	}
 	p.learnToken(token)
 	p.ghToken.Store(&token)
@@ -49,8 +57,15 @@ func (p *Project) TokenSource(settings *workflow.Tracker) tracker.Token {
 	return func(ctx context.Context) (string, error) { return p.TrackerToken(ctx, settings) }
 }
 
-// ForgetTrackerToken has gh asked again.
-func (p *Project) ForgetTrackerToken() { p.ghToken.Store(nil) }
+// ForgetTrackerToken has gh asked again, and the App's token renewed soon.
+func (p *Project) ForgetTrackerToken() {
+	p.ghToken.Store(nil)
+	p.app.mu.Lock()
+	defer p.app.mu.Unlock()
+	if p.app.tokens != nil {
+		p.app.tokens.Doubt()
+	}
+}
 
 func (p *Project) learnToken(token string) {
 	if token != "" {

@@ -45,6 +45,7 @@ type Project struct {
 
 	workflow atomic.Pointer[workflow.Workflow]
 	ghToken  atomic.Pointer[string]
+	app      appTokens
 	// mu guards repos, which has the project's own under "".
 	mu    sync.Mutex
 	repos map[string]*workspace.Repo
@@ -145,7 +146,8 @@ func (p *Project) LearnSecrets(wf *workflow.Workflow) {
 	for _, token := range wf.Tokens() {
 		p.learnToken(token)
 	}
-	p.Redactor.Learn(wf.Tracker.WebhookSecret)
+	app, _ := p.AppSettings(wf) // Whatever needs the App reports what is wrong with it.
+	p.Redactor.Learn(append(app.Secrets(), wf.Tracker.WebhookSecret)...)
 	for _, target := range wf.Notify {
 		p.Redactor.Learn(target.URL)
 	}

@@ -133,7 +133,7 @@ func (c *Cell) spec(home, text string, files, named []string) proc.Spec {
 	return proc.Spec{
 		Args:    proc.Shell(text),
 		Dir:     c.Workspace,
-		Env:     slices.Concat(withoutToken(c.Workflow, slices.Concat(named, c.Site.basics, c.Site.passed(c.Workflow))), own, c.Variables),
+		Env:     slices.Concat(c.Site.withoutToken(c.Workflow, slices.Concat(named, c.Site.basics, c.Site.passed(c.Workflow))), own, c.Variables),
 		Sandbox: c.policy(home, files),
 	}
 }

@@ -101,8 +101,8 @@ func (s *Site) Withheld(wf *workflow.Workflow) (notes []string) {
 		}
 	}
 	for _, name := range wf.Agent.Env {
-		if named := s.lookUp([]string{name}, wf.DotEnv); len(named) > 0 && len(withoutToken(wf, named)) == 0 {
-			notes = append(notes, "runs do not get "+name+", which holds the tracker's token; agents reach the tracker through Podium's tools")
+		if named := s.lookUp([]string{name}, wf.DotEnv); len(named) > 0 && len(s.withoutToken(wf, named)) == 0 {
+			notes = append(notes, "runs do not get "+name+", which holds the tracker's token or is the GitHub App's; agents reach the tracker through Podium's tools")
 		}
 	}
 	return notes
@@ -124,11 +124,14 @@ func (s *Site) passed(wf *workflow.Workflow) []string {
 	return append(env, s.lookUp(wf.Agent.Env, wf.DotEnv)...)
 }
 
-// withoutToken drops the tracker's token, under whatever name the workflow would pass it on.
-func withoutToken(wf *workflow.Workflow, env []string) []string {
+// withoutToken drops the GitHub App's variables, and its key and the tracker's token under whatever name the workflow would pass them on.
+func (s *Site) withoutToken(wf *workflow.Workflow, env []string) []string {
+	const appPrefix, appKey = "SYMPHONY_GITHUB_", "SYMPHONY_GITHUB_PRIVATE_KEY"
+	tokens := append(wf.Tokens(), s.Host.Getenv(appKey), wf.DotEnv[appKey])
 	return slices.DeleteFunc(env, func(pair string) bool {
-		_, value, _ := strings.Cut(pair, "=")
-		return value != "" && value == wf.Tracker.WebhookSecret || slices.ContainsFunc(wf.Tokens(), func(token string) bool { return strings.Contains(value, token) })
+		name, value, _ := strings.Cut(pair, "=")
+		return strings.HasPrefix(name, appPrefix) || value != "" && value == wf.Tracker.WebhookSecret ||
+			slices.ContainsFunc(tokens, func(token string) bool { return token != "" && strings.Contains(value, token) })
 	})
 }
 

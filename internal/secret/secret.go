@@ -98,7 +98,7 @@ func (r *Redactor) known() []string {
 var hints = []string{"sk-", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "lin_api_", "xox", "AKIA", "npm_", "eyJ", "PRIVATE KEY"}
 
 var shapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(sk-[\w-]{24,}|gh[posu]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|lin_api_\w{30,}|` +
+	return regexp.MustCompile(`\b(sk-[\w-]{24,}|ghs_\d+_[\w-]+\.[\w-]+\.[\w-]+|gh[posu]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|lin_api_\w{30,}|` +
 		`xox[a-z]-[\w-]{20,}|AKIA[0-9A-Z]{16}|npm_[A-Za-z0-9]{36}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})|` +
 		`-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]*(-----END [A-Z ]*PRIVATE KEY-----)?`)
 })

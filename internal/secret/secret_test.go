@@ -16,6 +16,7 @@ func TestRedactMasksSecretsAndNothingElse(t *testing.T) {
 	for text, want := range map[string]string{
 		"a planted-token, planted-password":                                                 "a [redacted], [redacted]",
 		"second-planted-line planted-refresh planted-access":                                "[redacted] [redacted] [redacted]",
+		"(ghs_12_eyJhbGciOiJFUzI1NiJ9.eyJw-l_anted.pl-ant_ed-).":                            "([redacted]).",
 		"planted-pg planted-user-token":                                                     "[redacted] [redacted]",
 		"key=sk-ant-0123456789abcdef0123456789.":                                            "key=[redacted].",
 		"-----BEGIN RSA PRIVATE KEY-----\nAAAA\n-----END RSA PRIVATE KEY-----":              "[redacted]",

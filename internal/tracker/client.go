@@ -37,6 +37,14 @@ type Client struct {
 // Token returns the one that is good now.
 type Token func(context.Context) (string, error)
 
+type refusedKey struct{}
+
+// Refused is the token that the tracker has just refused, if that is why a Token is asked, or else "".
+func Refused(ctx context.Context) string {
+	token, _ := ctx.Value(refusedKey{}).(string)
+	return token
+}
+
 // Request is one to the API.
 type Request struct {
 	Method, URL string
@@ -54,7 +62,8 @@ type Response struct {
 	Body   []byte
 }
 
-// Do sends a request once. During a cool-down it fails at once, and sends nothing.
+// Do sends a request once, and again only if its token was refused and there is another.
+// During a cool-down it fails at once, and sends nothing.
 func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	leave, err := c.Gate.enter(ctx, r.Writes)
 	if err != nil {
@@ -68,6 +77,21 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	response, err := c.try(ctx, r, token)
+	if !model.HasCode(err, CodeAuth) {
+		return response, err
+	}
+	// A request that was refused did nothing, so even a write can be repeated.
+	renewed, err := c.Token(context.WithValue(ctx, refusedKey{}, token))
+	if err != nil {
+		return nil, err
+	} else if renewed == token {
+		return nil, c.Unauthorized()
+	}
+	return c.try(ctx, r, renewed)
+}
+
+func (c *Client) try(ctx context.Context, r Request, token string) (*Response, error) {
 	response, err := c.send(ctx, r, token)
 	if cause := context.Cause(ctx); err != nil && cause != nil {
 		return nil, cause
@@ -110,7 +134,9 @@ func (c *Client) send(ctx context.Context, r Request, token string) (*Response, 
 		return nil, err
 	}
 	maps.Copy(request.Header, c.Header)
-	request.Header.Set("Authorization", c.Scheme+token)
+	if token != "" {
+		request.Header.Set("Authorization", c.Scheme+token)
+	}
 	request.Header.Set("User-Agent", "podium")
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")

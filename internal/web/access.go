@@ -37,6 +37,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			refuse(w, r, http.StatusForbidden, "foreign_host", "this server answers only to localhost and its addresses; to serve under a name, set server.host")
 		case isCrossOrigin(r):
 			refuse(w, r, http.StatusForbidden, "cross_origin", "another site's page may not use this server")
+		case isAppCallback(r):
+			s.serveAppCallback(w, r) // Its proof is the state of the form that began it.
 		case !isAPI(r.URL.Path) && r.Method == http.MethodGet && s.isToken(r.URL.Query().Get("token")):
 			s.logIn(w, r)
 		case isLocal(r) && s.api.isPublic(r), s.hasToken(r):

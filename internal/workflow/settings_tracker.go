@@ -219,6 +219,7 @@ func (t *Tracker) readToken(provider *section, usual ...string) {
 		t.TokenVariable = name
 		t.Token, _ = env.lookup(name)
 	} else if t.Token = v.verbatim(); t.Token != "" {
+		t.TokenWritten = true
 		v.warn("is written out, where any agent that can read this file finds it; use $NAME")
 	} else {
 		for _, name := range usual {

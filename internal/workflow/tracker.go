@@ -36,6 +36,8 @@ type Tracker struct {
 
 	// URL is the API's. Token is empty if none was found, and TokenVariable is set if the file names one.
 	URL, Token, TokenVariable string
+	// TokenWritten says that the file has the token itself.
+	TokenWritten bool
 	// WebhookSecret is empty if no webhook is taken.
 	WebhookSecret string
 
@@ -100,6 +102,9 @@ func (t *Tracker) Hosted() bool { return t.Kind != Board }
 
 // OnGitHub reports whether it is either of GitHub's trackers.
 func (t *Tracker) OnGitHub() bool { return t.Kind == GitHub || t.Kind == GitHubProject }
+
+// NamesToken reports whether the file chooses the token, which is otherwise whatever the environment has.
+func (t *Tracker) NamesToken() bool { return t.TokenWritten || t.TokenVariable != "" }
 
 // GitHub is how to reach it, for tickets or for pull requests, or nil if it is used for neither.
 func (w *Workflow) GitHub() *Tracker {

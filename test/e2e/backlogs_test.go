@@ -58,6 +58,8 @@ type hostedRig struct {
 	remote, cloneURL string
 	// gitDown makes it fail every request.
 	gitDown atomic.Bool
+	// pusher is the login that last pushed, on GitHub.
+	pusher atomic.Value
 
 	hub      *github.Server
 	shop     *github.Repo
@@ -76,7 +78,7 @@ func newHostedRig(t *testing.T, kind string) *hostedRig {
 	return r
 }
 
-// serveGit serves a new repository over HTTP. On GitHub, only the tracker's token opens it.
+// serveGit serves a new repository over HTTP. On GitHub, only a token that is good now opens it.
 func (r *hostedRig) serveGit(name string) (dir, address string) {
 	dir = filepath.Join(r.root, name+".git")
 	r.sh(fmt.Sprintf("git clone -q --bare %s/repo %s && git -C %[2]s config http.receivepack true", r.home, dir))
@@ -88,9 +90,12 @@ func (r *hostedRig) serveGit(name string) (dir, address string) {
 		switch {
 		case r.gitDown.Load():
 			w.WriteHeader(http.StatusBadGateway)
-		case r.hub != nil && password != r.token:
+		case r.hub != nil && r.hub.Holder(password) == "":
 			w.WriteHeader(http.StatusUnauthorized)
 		default:
+			if r.hub != nil && strings.HasSuffix(request.URL.Path, "/git-receive-pack") {
+				r.pusher.Store(r.hub.Holder(password))
+			}
 			backend.ServeHTTP(w, request)
 		}
 	}))

@@ -23,7 +23,7 @@ type Price struct{ Points, Nodes int }
 // They are good only during the call, for which the site is locked.
 func (s *Site) Graph(token string, price Price, run func(query, mutation *graph.Object)) (Quota, error) {
 	defer s.read()()
-	v := viewer{s, s.tokens[token]}
+	v := viewer{s, s.holder(token)}
 	if v.user == nil {
 		return Quota{}, ErrBadCredentials
 	}

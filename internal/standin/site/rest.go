@@ -25,7 +25,7 @@ type route struct {
 }
 
 var routes = []route{
-	{"GET /user", "", (*call).getUser},
+	{"GET /user", "", asPerson((*call).getUser)},
 	{"GET /repos/{owner}/{repo}", "", inRepo((*call).getRepo)},
 	{"GET /repos/{owner}/{repo}/collaborators/{user}/permission", "", inRepo((*call).getPermission)},
 	{"GET /repos/{owner}/{repo}/issues", "state labels assignee creator since sort direction per_page page", inRepo((*call).listIssues)},
@@ -102,6 +102,12 @@ func (s *Site) REST() http.Handler {
 			mux.Handle(method+" "+prefix+path, s.handler(prefix, route.params, route.handle))
 		}
 	}
+	for _, route := range appRoutes {
+		method, path, _ := strings.Cut(route.pattern, " ")
+		for _, prefix := range []string{"", EnterprisePrefix} {
+			mux.Handle(method+" "+prefix+path, s.appHandler(prefix, route.handle))
+		}
+	}
 	return mux
 }
 
@@ -121,7 +127,7 @@ func (s *Site) handler(prefix, params string, handle func(*call) reply) http.Han
 func (c *call) answer(params []string, handle func(*call) reply) (int, []byte) {
 	defer c.site.read()()
 	token := Token(c.Header.Get("Authorization"))
-	if c.viewer = c.site.tokens[token]; c.viewer == nil {
+	if c.viewer = c.site.holder(token); c.viewer == nil {
 		return refusal(http.StatusUnauthorized, "Bad credentials").encode()
 	}
 	quota := c.site.quota(c.viewer, ResourceREST)

@@ -81,6 +81,9 @@ func (c *call) getPermission(r *Repo) reply {
 		return refusal(http.StatusNotFound, c.PathValue("user")+" is not a user")
 	}
 	role := r.role(user)
+	if c.site.app(func(a *App) bool { return a.bot == user }) != nil {
+		role = None // An installation makes no collaborator.
+	}
 	legacy := role
 	if role == Triage || role == Maintain {
 		legacy--

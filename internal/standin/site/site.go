@@ -27,6 +27,8 @@ type Site struct {
 	projects []*Project
 	nodes    map[string]node
 	limit    int
+	apps     []*App
+	leases   map[string]lease // by token
 }
 
 // New returns an empty site that is served at url. It calls changed after each change made through its methods.
@@ -35,6 +37,7 @@ func New(url string, now func() time.Time, changed func()) *Site {
 		url: url, clock: now, changed: changed, limit: HourlyLimit,
 		// Real ids have outgrown 32 bits, and are never an issue's number.
 		lastID:   5_000_000_000,
+		leases:   map[string]lease{},
 		accounts: map[string]*account{}, tokens: map[string]*account{}, repos: map[string]*Repo{}, nodes: map[string]node{},
 	}
 }

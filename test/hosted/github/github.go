@@ -75,6 +75,9 @@ func (v *vendor) Read(r *http.Request, call *hosted.Request) hosted.Exchange {
 	if strings.HasPrefix(r.URL.Path, site.LogPrefix) {
 		return v.readLog(r, call)
 	}
+	if strings.HasSuffix(r.URL.Path, site.AppFormPath) {
+		return v.readAppForm(r, call)
+	}
 	return v.readREST(r, call)
 }
 
