@@ -136,7 +136,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.worktreeCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand())
+	root.AddCommand(a.worktreeCommand(), a.e2eCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand())
 	return root
 }
 

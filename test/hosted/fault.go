@@ -81,6 +81,11 @@ func Outage() Fault {
 // DropAfterWrite applies a write and then drops the connection.
 func DropAfterWrite() Fault { return Fault{drop: true}.On(Writes) }
 
+// Ignored answers a write with success and an empty object, and the write has no effect.
+func Ignored() Fault {
+	return Fault{instead: func(Vendor, Request, time.Time) Response { return JSON(http.StatusOK, struct{}{}) }}.On(Writes)
+}
+
 // Revoked answers as if the token had been revoked.
 func Revoked() Fault {
 	return Fault{instead: func(vendor Vendor, _ Request, _ time.Time) Response { return vendor.Unauthorized() }}

@@ -40,21 +40,18 @@ func (v viewer) items(items []*Item, args *graph.Args, keep func(*Item) bool) (a
 	return graph.Connection("ProjectV2Item", entries, args)
 }
 
-var (
-	searchTerm  = regexp.MustCompile(`(?:"[^"]*"|[^\s"])+`)
-	searchValue = regexp.MustCompile(`"[^"]*"|[^,"]+`)
-	// otherQualifiers mean something to GitHub, so to take them for unknown fields would mislead.
-	otherQualifiers = strings.Fields("is no has label assignee repo type reason milestone reviewers title updated last-updated")
-)
+// otherQualifiers mean something to GitHub, so to take them for unknown fields would mislead.
+const otherQualifiers = "is no has label assignee repo type reason milestone reviewers title updated last-updated"
 
 // search compiles a filter on single-select fields, such as `-status:Done,"Won't do" priority:High`.
 // An unknown field matches no item, and an unknown option is one that no item has.
 func (p *Project) search(query string) (func(*Item) bool, error) {
+	searchTerm, searchValue := regexp.MustCompile(`(?:"[^"]*"|[^\s"])+`), regexp.MustCompile(`"[^"]*"|[^,"]+`)
 	var tests []func(*Item) bool
 	for _, term := range searchTerm.FindAllString(query, -1) {
 		qualifier, values, ok := strings.Cut(strings.ToLower(term), ":")
 		qualifier, negated := strings.CutPrefix(qualifier, "-")
-		if !ok || slices.Contains(otherQualifiers, qualifier) {
+		if !ok || slices.Contains(strings.Fields(otherQualifiers), qualifier) {
 			return nil, graph.Unimplemented("the search term %s", term)
 		}
 		f := find(p.fields, func(f *field) bool { return strings.EqualFold(strings.ReplaceAll(f.name, " ", "-"), qualifier) })

@@ -92,7 +92,7 @@ func (e *execution) complete(value any, typ *ast.Type, group *group, path []any)
 	if err, ok := value.(error); ok {
 		return e.fail(err, path)
 	}
-	if isNull(value) {
+	if graph.IsNull(value) {
 		if typ.NonNull {
 			return e.fail(fmt.Errorf("null is not a valid %s", typ), path)
 		}
@@ -160,14 +160,4 @@ func (e *execution) fail(err error, path []any) (any, bool) {
 	entry.Path = slices.Clone(path)
 	e.result.Errors = append(e.result.Errors, entry)
 	return nil, false
-}
-
-func isNull(value any) bool {
-	switch v := value.(type) {
-	case *graph.Object:
-		return v == nil
-	case time.Time:
-		return v.IsZero()
-	}
-	return value == nil
 }

@@ -58,11 +58,7 @@ type Selection struct {
 // Prepare checks the body of a request. The operation is never nil, but can be run only if there is no error.
 func (a *API) Prepare(body []byte) (*Operation, error) {
 	op := &Operation{Page: 1, api: a, arguments: map[*ast.Field]map[string]any{}}
-	var request struct {
-		Query         string         `json:"query"`
-		OperationName string         `json:"operationName"`
-		Variables     map[string]any `json:"variables"`
-	}
+	var request graph.Request
 	err := json.Unmarshal(body, &request)
 	if err != nil {
 		return op, fmt.Errorf("the body is not a GraphQL request: %w", err)
@@ -173,15 +169,15 @@ func (op *Operation) collect(groups []*group, set ast.SelectionSet, object *ast.
 	for _, selection := range set {
 		switch s := selection.(type) {
 		case *ast.InlineFragment:
-			if op.included(s.Directives) && op.applies(s.TypeCondition, object) {
+			if graph.Included(s.Directives, op.variables) && op.applies(s.TypeCondition, object) {
 				groups = op.collect(groups, s.SelectionSet, object)
 			}
 		case *ast.FragmentSpread:
-			if op.included(s.Directives) && op.applies(s.Definition.TypeCondition, object) {
+			if graph.Included(s.Directives, op.variables) && op.applies(s.Definition.TypeCondition, object) {
 				groups = op.collect(groups, s.Definition.SelectionSet, object)
 			}
 		case *ast.Field:
-			if !op.included(s.Directives) {
+			if !graph.Included(s.Directives, op.variables) {
 				continue
 			}
 			at := slices.IndexFunc(groups, func(g *group) bool {
@@ -201,13 +197,4 @@ func (op *Operation) collect(groups []*group, set ast.SelectionSet, object *ast.
 func (op *Operation) applies(condition string, object *ast.Definition) bool {
 	return object == nil || condition == "" || condition == object.Name ||
 		slices.Contains(op.schema.PossibleTypes[condition], object)
-}
-
-func (op *Operation) included(directives ast.DirectiveList) bool {
-	for name, excludes := range map[string]bool{"skip": true, "include": false} {
-		if directive := directives.ForName(name); directive != nil && directive.ArgumentMap(op.variables)["if"] == excludes {
-			return false
-		}
-	}
-	return true
 }
