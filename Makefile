@@ -4,7 +4,7 @@ AGENTS := test/agents/node_modules/.package-lock.json
 CONTRACTS := test/contracts/node_modules/.package-lock.json
 TYPESCRIPT := test/browser/node_modules/.package-lock.json
 
-.PHONY: build generate test race lint chaos bench screenshots-tui screenshots-web
+.PHONY: build generate test race lint chaos bench screenshots screenshots-tui screenshots-web
 
 build:
 	go build -trimpath -o bin/podium ./cmd/podium
@@ -36,6 +36,8 @@ bench: build
 	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(CONTRABASS),-contrabass $(CONTRABASS)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS))
 
 # Needs tmux and chromium.
+screenshots: screenshots-tui screenshots-web
+
 screenshots-tui: $(AGENTS)
 	go test -count=1 ./test/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
 

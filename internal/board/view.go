@@ -153,7 +153,10 @@ func Show(p *project.Project, name string) (*Card, error) {
 		if err != nil {
 			return nil, err
 		}
-		card.Description, card.Draft = texts.Description, texts.Draft
+		// An open pull request's text is on GitHub.
+		if card.Description = texts.Description; issue.Work.Pull == nil || issue.Work.Pull.State == model.PullClosed {
+			card.Draft = texts.Draft
+		}
 		children, err := tx.Children(issue.Identifier)
 		if err != nil {
 			return nil, err

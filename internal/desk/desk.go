@@ -61,8 +61,12 @@ func Open(ctx context.Context, options project.Options, by string, log *slog.Log
 
 // Close stops any landing that the desk began, which the next start takes up.
 func (d *Desk) Close() error {
+	d.mu.Lock()
 	d.stop()
+	d.mu.Unlock()
 	d.working.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if d.watcher != nil {
 		d.watcher.Close()
 	}
@@ -123,6 +127,11 @@ func (d *Desk) Approve(ctx context.Context, approvals []review.Approval) ([]*mod
 	approved, err := review.Approve(ctx, d.Project, approvals, d.By)
 	if err != nil {
 		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.open.Err() != nil {
+		return approved, nil
 	}
 	d.working.Go(func() {
 		// A scheduler has a project, and its processes, to itself.

@@ -33,6 +33,14 @@ func States() []State {
 	return []State{Backlog, Todo, InProgress, Retry, Review, Landing, Parked, Done, Cancelled}
 }
 
+// Name is the state in plain words, as a heading shows it.
+func (s State) Name() string {
+	return map[State]string{
+		Backlog: "Backlog", Todo: "To do", InProgress: "In progress", Retry: "Will retry", Review: "Ready for review",
+		Landing: "Landing", Parked: "Needs you", Done: "Done", Cancelled: "Cancelled",
+	}[s]
+}
+
 // Closed reports whether nothing more will happen to an issue in this state.
 func (s State) Closed() bool { return s == Done || s == Cancelled }
 

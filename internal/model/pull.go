@@ -36,6 +36,8 @@ type PullNotes struct {
 	Stacked bool `json:"stacked,omitempty"`
 	// Outdated asks for the base branch to be merged in.
 	Outdated bool `json:"outdated,omitempty"`
+	// Due says that an approval has yet to be carried out, even if its commit is there already.
+	Due bool `json:"due,omitempty"`
 	// Announced says that its ticket has been told of it.
 	Announced bool `json:"announced,omitempty"`
 	// Readied says that it has been no draft, so that a person who makes it one again can hold it back.
@@ -98,7 +100,9 @@ func (w *Work) RemoteBranch() string {
 }
 
 // Published reports whether the approved commit is in an open pull request.
-func (w *Work) Published() bool { return w.Pull.IsOpen() && w.Approved != "" && w.Pushed == w.Approved }
+func (w *Work) Published() bool {
+	return w.Pull.IsOpen() && !w.Pull.Due && w.Approved != "" && w.Pushed == w.Approved
+}
 
 // IsAt reports whether a commit is Head, or was before the base branch was merged into it.
 func (w *Work) IsAt(commit string) bool {

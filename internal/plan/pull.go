@@ -152,5 +152,5 @@ func StacksOn(issue *model.Issue, blockers []*model.Issue) *model.Issue {
 // rests reports whether an issue's pull request has all that Podium can give it.
 func (p *planner) rests(issue *model.Issue) bool {
 	work := &issue.Work
-	return work.Published() && work.Pull.Announced && !work.Pull.Outdated && work.Pull.Stacked == (StacksOn(issue, p.graph.blockers(issue)) != nil)
+	return work.Published() && !work.Pull.Outdated && work.Pull.Stacked == (StacksOn(issue, p.graph.blockers(issue)) != nil)
 }

@@ -106,7 +106,7 @@ func Approve(issue *model.Issue) {
 	if issue.Work.Pull.IsOpen() {
 		// If the commit is the same, so is the feedback, and it is due another look.
 		pull := *issue.Work.Pull
-		pull.Settled, issue.Work.Pull = "", &pull
+		pull.Settled, pull.Due, issue.Work.Pull = "", true, &pull
 	}
 	if issue.Type == model.Research || issue.Work.Branch == "" {
 		issue.State = model.Done

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"podium/internal/model"
@@ -120,7 +121,7 @@ func (w Wait) explainPerson() (why, next string) {
 			return why, "podium retry " + id
 		}
 	case model.InProgress:
-		return "a person moved it to in_progress, so no agent takes it", "podium board move " + id + " todo"
+		return "a person marked it as in progress, so no agent takes it", "podium board move " + id + " todo"
 	default:
 		if ticket := issue.Ticket; ticket != nil && issue.Detail != "" {
 			if ticket.Phase == model.PhaseActive && ticket.Unfit == "" && ticket.Refusal() != "" {
@@ -143,10 +144,12 @@ func (w Wait) explainBlocker() (why, next string) {
 		return "held: its blocker " + name + " was cancelled; remove that link in the tracker", ""
 	case state == model.Cancelled:
 		return "held: its blocker " + name + " was cancelled", "podium board edit " + w.Issue.Identifier + " --remove-blockers " + name
+	case w.Issue.State == model.Landing && w.Blocker.Work.Published():
+		return "approved; waits until its blocker " + name + " is merged: " + w.Blocker.Work.Pull.URL, ""
 	case w.Issue.State == model.Landing && state == model.Review:
 		return "approved; lands after its blocker " + name + ", which is not approved yet", "podium review " + name
 	default:
-		return fmt.Sprintf("blocked by %s (%s)", name, state), "podium why " + name
+		return fmt.Sprintf("blocked by %s (%s)", name, strings.ToLower(state.Name())), "podium why " + name
 	}
 }
 

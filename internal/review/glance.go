@@ -17,7 +17,7 @@ func SpanOf(ctx context.Context, p *project.Project, issue *model.Issue) (Span, 
 }
 
 // DiffOf writes the patch of exactly that span, though the issue may have moved on. With sinceLook,
-// which takes an issue that was sent back, it writes what DiffSinceLook would.
+// which takes an issue that was sent back, it writes what has changed since then, less whatever came with a newer base.
 func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Span, sinceLook bool, out io.Writer) error {
 	repo, err := p.RepoAt(ctx, issue.Work.Remote)
 	if err != nil {

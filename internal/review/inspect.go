@@ -41,32 +41,12 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 	return span, repo.Diff(ctx, work.Base, work.Head, stat, out)
 }
 
-// DiffSinceLook writes what has changed since a person last sent the work back, less whatever
-// came with a newer base. It reports false, and writes nothing, if they never have.
-func DiffSinceLook(ctx context.Context, p *project.Project, name string, out io.Writer) (bool, error) {
-	issue, err := find(p, name)
-	if err != nil || issue.Work.Looked == nil {
-		return false, err
-	}
-	work, err := currentWork(ctx, p, issue)
-	if err != nil {
-		return false, err
-	}
-	repo, err := p.RepoAt(ctx, work.Remote)
-	if err != nil {
-		return false, err
-	}
-	then, err := repo.Replay(ctx, work.Looked.Base, work.Looked.Commit, work.Base)
-	if err != nil {
-		return false, err
-	}
-	return true, repo.Diff(ctx, then.Tree, work.Head, false, out)
-}
-
 // Dossier is all that a person needs to decide on one issue.
 type Dossier struct {
 	*board.Card
 	Diff string `json:"diff"`
+	// Span is what Diff covers.
+	Span Span `json:"-"`
 	// CheckLog is the end of the output of the last checks.
 	CheckLog     string `json:"check_log"`
 	CheckLogFile string `json:"check_log_file,omitempty"`
@@ -89,7 +69,7 @@ func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, er
 	if card.Commit != nil && *card.Commit != span.Commit {
 		card.Checks = nil // A person has committed since.
 	}
-	dossier.Diff, card.Commit, card.Change = patch.String(), board.OrNull(span.Commit), span.Change
+	dossier.Diff, dossier.Span, card.Commit, card.Change = patch.String(), span, board.OrNull(span.Commit), span.Change
 
 	runs, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Run, error) {
 		issue, err := tx.Issue(name)
@@ -115,7 +95,7 @@ func Draft(p *project.Project, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if card.Pull != nil && card.Pull.State == model.PullOpen {
+	if card.Pull != nil && card.Draft == "" {
 		return "", model.Errorf(model.CodeWrongState, "the text of %s is now on GitHub: %s", card.Identifier, card.Pull.URL)
 	}
 	if card.Draft == "" {

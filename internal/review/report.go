@@ -47,6 +47,7 @@ type Line struct {
 	Commit *string        `json:"commit"`
 	Change model.Change   `json:"change"`
 	Checks *model.Verdict `json:"checks"`
+	Pull   *board.Pull    `json:"pull_request,omitempty"`
 	board.Spend
 	Next string `json:"next"`
 }
@@ -134,7 +135,7 @@ func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bo
 	card := board.CardOf(issue)
 	line = Line{
 		Identifier: card.Identifier, Title: card.Title, Type: card.Type, State: card.State, Reason: card.Reason, Note: standing.Why,
-		Branch: card.Branch, Commit: card.Commit, Change: card.Change, Checks: card.Checks, Spend: card.Spend, Next: standing.Next,
+		Branch: card.Branch, Commit: card.Commit, Change: card.Change, Checks: card.Checks, Pull: card.Pull, Spend: card.Spend, Next: standing.Next,
 	}
 	switch {
 	case issue.State == model.Cancelled, issue.State == model.Done && issue.Attempts == 0:

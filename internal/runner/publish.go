@@ -76,7 +76,7 @@ func (p *publisher) publish(ctx context.Context) error {
 	if pull.Head != work.Approved {
 		pull.Head, pull.Checks, pull.Merging = work.Approved, model.PullUnchecked, ""
 	}
-	pull.Stacked, pull.Outdated = base != p.onto, false
+	pull.Stacked, pull.Outdated, pull.Due = base != p.onto, false, false
 	if err := p.record(pull); err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (p *publisher) findPull(ctx context.Context) error {
 			return err
 		}
 		// As open, so that its merge or its closing is acted on below.
-		found.State = model.PullOpen
+		found.State, found.Due = model.PullOpen, true
 		err = p.amend(func(work *model.Work) {
 			if work.Pull = found; found.Head == work.Approved {
 				work.Pushed = found.Head

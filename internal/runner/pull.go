@@ -52,14 +52,14 @@ func (a *attempt) proposalRules() string {
 }
 
 // propose is the agent's tool.
-func (a *attempt) propose(title, body string) error {
+func (a *attempt) propose(title, body string) (string, error) {
 	if strings.TrimSpace(title) == "" || len(title)+len(body) > model.MaxText {
-		return errors.New("give a title, and a body of less than 1 MiB")
+		return "", errors.New("give a title, and a body of less than 1 MiB")
 	}
 	if a.Issue.Work.DraftEdited {
-		return errors.New("a person has edited the text, and theirs stays; say in your summary what it should add")
+		return "A person has edited the text, and theirs stays. Say in your summary what it should add.", nil
 	}
-	return a.update(func(tx *store.Tx, issue *model.Issue) error { return tx.SetDraft(issue.ID, pulls.Text(title, body)) })
+	return "The text is saved.", a.update(func(tx *store.Tx, issue *model.Issue) error { return tx.SetDraft(issue.ID, pulls.Text(title, body)) })
 }
 
 // ensureProposal gives the person a text to edit even if the agent wrote none.

@@ -46,6 +46,9 @@ func (s *scheduler) report(next plan.Plan, now time.Time) {
 		s.Log.Warn(message)
 	} else if s.news.busy && !next.Busy && stall == "" && !s.UntilEmpty && !s.Once {
 		occasion, message = workflow.OnFinished, "Nothing more can progress without you. "+Tally(next.Waits)
+		if len(next.Waits) == 0 {
+			message = "There is nothing left to do."
+		}
 		s.Log.Info(message)
 	}
 	s.news.stall, s.news.busy = stall, next.Busy
@@ -62,19 +65,24 @@ func (s *scheduler) report(next plan.Plan, now time.Time) {
 
 // Tally counts, in a sentence, the issues that wait.
 func Tally(waits []plan.Wait) string {
-	var review, parked, other int
+	var review, parked, pulls, other int
 	for _, wait := range waits {
-		switch wait.Issue.State {
-		case model.Review:
+		switch state := wait.Issue.State; {
+		case state == model.Review:
 			review++
-		case model.Parked:
+		case state == model.Parked:
 			parked++
-		case model.Backlog:
+		case wait.Kind == plan.ForPull:
+			pulls++
+		case state == model.Backlog:
 		default:
 			other++
 		}
 	}
 	parts := []string{fmt.Sprintf("%d ready for review", review), fmt.Sprintf("%d parked", parked)}
+	if pulls > 0 {
+		parts = append(parts, model.Count(pulls, "pull request")+" open")
+	}
 	if other > 0 {
 		parts = append(parts, fmt.Sprintf("%d waiting", other))
 	}

@@ -116,11 +116,11 @@ func Pushing(branch string, push func(context.Context) (commit string, err error
 }
 
 // Proposing is the tool of an agent whose work is to become a pull request.
-func Proposing(describe func(title, body string) error) agent.Tool {
+func Proposing(describe func(title, body string) (string, error)) agent.Tool {
 	return define(Propose, "Give the title and the Markdown description of this change's pull request. Podium opens it, after a person's approval, and links the issue.",
 		`{"title":{"type":"string"},"body":{"type":"string"}}`, "title",
 		func(_ context.Context, in Arguments) (string, error) {
-			return "The text is saved.", describe(in.Title, in.Body)
+			return describe(in.Title, in.Body)
 		})
 }
 

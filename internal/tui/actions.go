@@ -11,6 +11,7 @@ import (
 	"podium/internal/board"
 	"podium/internal/control"
 	"podium/internal/model"
+	"podium/internal/plan"
 	"podium/internal/review"
 	"podium/internal/words"
 )
@@ -70,6 +71,9 @@ func (u *ui) approve() {
 	question, details := "Approve the draft of "+id+"?", []words.Text{{Text: issue.Title}}
 	if issue.Type != model.Research {
 		question = fmt.Sprintf("Approve %s at %s, and land it on %s?", id, model.Short(commit), cmp.Or(issue.Work.Onto, "the base branch"))
+		if plan.Publishes(issue, u.view.Workflow) {
+			question = fmt.Sprintf("Approve %s at %s, and push it to its pull request?", id, model.Short(commit))
+		}
 		checked := words.Checked(verdict)
 		checked.Text = change.String() + "; " + checked.Text
 		details = append(details, checked)

@@ -118,7 +118,7 @@ func heading(issue *model.Issue) line {
 
 // facts is an issue's state, change and cost, on one line.
 func (u *ui) facts(issue *model.Issue) line {
-	parts := []line{toned(words.InState(issue.State, words.State(issue.State)))}
+	parts := []line{toned(words.InState(issue.State, issue.State.Name()))}
 	if n := len(u.remarks[issue.Identifier]); n > 0 {
 		parts = append(parts, yellow.of(model.Count(n, "comment")+" to send"))
 	}

@@ -37,7 +37,7 @@ type list struct {
 func (l *list) fill(view *desk.View, closed []*model.Issue) {
 	l.rows, l.closed, l.nameWidth = l.rows[:0], closed, 0
 	for _, state := range []model.State{model.Parked, model.Review, model.InProgress, model.Landing, model.Retry, model.Todo, model.Backlog} {
-		l.addGroup(words.InState(state, words.State(state)), view.ByState[state], view.Pid != 0)
+		l.addGroup(words.InState(state, state.Name()), view.ByState[state], view.Pid != 0)
 	}
 	l.addGroup(words.Dim("Just closed"), closed, false)
 	if !l.choose(l.selected) {

@@ -159,9 +159,7 @@ func (u *ui) readWork(issue *model.Issue) tea.Cmd {
 		var since strings.Builder
 		w := &work{Dossier: dossier, whole: parsePatch(dossier.Diff)}
 		// The whole diff is still worth showing if this one cannot be made.
-		if w.reworked, err = review.DiffSinceLook(ctx, p, issue.Identifier, &since); err != nil {
-			w.reworked = false
-		}
+		w.reworked = issue.Work.Looked != nil && review.DiffOf(ctx, p, issue, dossier.Span, true, &since) == nil
 		w.sinceLook = parsePatch(since.String())
 		return workMsg{to, w, err}
 	}

@@ -33,6 +33,10 @@ func summary(w *work, standing *control.Standing, width int) []line {
 	}
 	if w.Type != model.Research {
 		section("The agent's last word", w.Summary)
+		section("Text of its pull request", w.Draft)
+	}
+	if w.Pull != nil {
+		section("Pull request", w.Pull.URL+" ("+w.Pull.Standing()+")")
 	}
 	section("Description", w.Description)
 	section("Blocked by", model.Some(w.BlockedBy))

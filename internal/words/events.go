@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podium/internal/model"
+	"podium/internal/plan"
 )
 
 // Event returns no text for an event that tells a person nothing new.
@@ -55,17 +56,17 @@ func describeProgress(by string, detail *model.Progress) Text {
 			return Dim("checking: " + detail.Command)
 		}
 	case model.ProgressState:
-		text := "-> " + detail.Status
-		if detail.Reason != "" {
-			text += " (" + string(detail.Reason) + ")"
-		}
+		state := model.State(detail.Status)
+		text := "→ " + state.Name()
 		if by != model.ByPodium {
 			text += ", by " + by
 		}
-		if detail.Text != "" {
-			text += ": " + model.FirstLine(detail.Text)
+		for _, part := range []string{plan.Plainly(detail.Reason), model.FirstLine(detail.Text)} {
+			if part != "" {
+				text += ": " + part
+			}
 		}
-		return InState(model.State(detail.Status), text)
+		return InState(state, text)
 	default:
 		return Text{Text: detail.Text}
 	}
@@ -74,7 +75,9 @@ func describeProgress(by string, detail *model.Progress) Text {
 // Gist is what an event says, beside its kind and author.
 func Gist(e *model.Event) Text {
 	var parts []string
-	if e.Detail != nil {
+	if e.Detail != nil && e.Detail.Kind == model.ProgressRun {
+		return Dim("the run ended: " + e.Detail.Status)
+	} else if e.Detail != nil {
 		return describeProgress(e.By, e.Detail)
 	}
 	if e.Topic != nil {

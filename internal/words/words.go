@@ -1,7 +1,12 @@
 // Package words puts figures, events and states into a person's words, the same on every face.
 package words
 
-import "podium/internal/model"
+import (
+	"fmt"
+
+	"podium/internal/board"
+	"podium/internal/model"
+)
 
 // Tone is how a face should stress some text.
 type Tone string
@@ -41,10 +46,16 @@ func InState(state model.State, text string) Text {
 	return Text{map[model.State]Tone{model.Review: Success, model.Done: Success, model.Parked: Warning}[state], text}
 }
 
-// State is a state's name as a heading or a badge shows it.
-func State(state model.State) string {
-	return map[model.State]string{
-		model.Backlog: "Backlog", model.Todo: "To do", model.InProgress: "In progress", model.Retry: "Will retry", model.Review: "Ready for review",
-		model.Landing: "Landing", model.Parked: "Needs you", model.Done: "Done", model.Cancelled: "Cancelled",
-	}[state]
+// Pull is a pull request in a few words.
+func Pull(pull *board.Pull) Text {
+	text := Text{Text: fmt.Sprintf("Pull request #%d: %s", pull.Number, pull.Standing())}
+	switch {
+	case pull.State == model.PullClosed:
+		text.Tone = Warning
+	case pull.State == model.PullMerged, pull.Checks == model.PullPassed:
+		text.Tone = Success
+	case pull.Checks == model.PullFailed:
+		return Bad(text.Text)
+	}
+	return text
 }

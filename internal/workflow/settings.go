@@ -164,7 +164,7 @@ func readDelivery(s *section, tracker *Tracker, lifecycle Lifecycle) Delivery {
 	d := Delivery{
 		Mode:      oneOf(mode, usual, Merge, PullRequest, BranchOnly),
 		Stack:     s.get("stack").boolean(true),
-		AutoMerge: oneOf(merge, "", "squash", "merge", "rebase"),
+		AutoMerge: oneOf(merge, "", "squash", "merge"),
 	}
 	switch {
 	case d.Mode != PullRequest && merge.isSet():

@@ -141,7 +141,7 @@ func TestIssuesChannelShowsSteersAndCannotBeErased(t *testing.T) {
 		r.channel("wait", id, "--as", "main", "--kind", "done", "--timeout", "60")
 		r.end(scheduler, nil, 0)
 		var transcript string
-		for lines := bufio.NewScanner(shown); !strings.Contains(transcript, "-> review") && lines.Scan(); {
+		for lines := bufio.NewScanner(shown); !strings.Contains(transcript, "→ Ready for review") && lines.Scan(); {
 			transcript += lines.Text() + "\n"
 		}
 		r.must(follow.Process.Kill())

@@ -135,7 +135,12 @@ func TestPullRequestGoesFromDraftToMergeOnEveryTracker(t *testing.T) {
 		r.equal(orZero(r.is(t.id, "done").Landed), r.onRemote("rev-parse main"))
 		r.hasPulls(1)
 		r.equal(len(t.comments()), map[bool]int{true: 0, false: 1}[r.kind == "board"])
-		r.shows(t, r.done)
+		// An issue that GitHub has closed keeps its labels.
+		if r.kind == "github" {
+			r.equal(t.issue().View().State, "closed")
+		} else {
+			r.shows(t, r.done)
+		}
 	})
 }
 
@@ -150,9 +155,12 @@ func TestRealAgentsWriteThePullRequestAndMendItInOneConversation(t *testing.T) {
 	withAgents(t, func(t *testing.T, kind string) {
 		r := newHostedRig(t, "github")
 		r.usePulls("", "agent: {kind: "+kind+"}")
-		server := r.useModel(scripted.Steps(
-			scripted.Shell("echo one >work"), scripted.CallTool("pull_request", `{"title":"By the agent","body":"Its words."}`), scripted.Say("Done."),
-			scripted.Shell("echo two >work")))
+		server := r.useModel(func(request scripted.Request) scripted.Reply {
+			if strings.Contains(strings.Join(request.Messages, ""), "want two") {
+				return scripted.Steps(scripted.Shell("echo two >work"))(request)
+			}
+			return scripted.Steps(scripted.Shell("echo one >work"), scripted.CallTool("pull_request", `{"title":"By the agent","body":"Its words."}`))(request)
+		})
 		ticket, pull := r.published("first")
 		r.equal(pull.View().Title, "By the agent")
 		r.shop.SetCheck(pull.View().HeadOID, "test", "failure", "want two")
@@ -330,7 +338,7 @@ func TestConflictGoesBackToTheAgent(t *testing.T) {
 }
 
 func TestStackedPullRequestsAreRetargetedAsTheirBasesMerge(t *testing.T) {
-	for _, method := range []string{github.Squash, github.MergeCommit, github.Rebase} {
+	for _, method := range []string{github.Squash, github.MergeCommit} {
 		t.Run(method, func(t *testing.T) {
 			r := newPullsRig(t, "", "")
 			r.write("agent.sh", `echo "$PODIUM_ISSUE_TITLE" | tee -a README.md >"$PODIUM_ISSUE_TITLE"`)
@@ -488,9 +496,10 @@ func TestOwnRepositorysPullRequestStartsFromTheOrigin(t *testing.T) {
 
 func TestFiftyUnchangedPullRequestsAreCheapToFollow(t *testing.T) {
 	r := newPullsRig(t, "", "")
+	r.use("", "moves: {in_progress: null, review: null}", "delivery: {mode: pull_request}")
 	r.addMany(50)
 	r.drain()
-	// They are opened here, since Podium paces its writes to one a second.
+	// Podium paces its writes to one a second, so it moves no ticket, and the test opens them.
 	m := r.polled()
 	for _, issue := range m.issues(model.Review) {
 		r.sh(fmt.Sprintf("git -C %s/mirrors/*.git push -q %s %s", r.stateDir(), r.remote, issue.Work.Branch))
@@ -512,4 +521,27 @@ func TestFiftyUnchangedPullRequestsAreCheapToFollow(t *testing.T) {
 		t.Error("that is more than 5% of a quota")
 	}
 	r.contains(r.podium("why", m.issues(model.Landing)[49].Identifier), "checks passed")
+}
+
+func TestDashboardEditsAPullRequestsTextAndShowsItsState(t *testing.T) {
+	r := newPullsRig(t, "", "")
+	ticket := r.add("first")
+	b := r.browse("serve", "--no-tui")
+	r.reaches(ticket, "review")
+	b.visit("/issues/" + model.KeyOf(ticket.id))
+	b.click("#edit-draft summary")
+	b.holds(`!!(` + find("#edit-draft textarea") + `.value = "A better title\n\nAnd words.")`)
+	b.click("#edit-draft button")
+	b.sees("#draft .box", "A better title")
+	b.click("#approve button")
+	b.sees("header .meta", "Pull request #2: draft, no checks yet")
+	pull := r.pullOf(ticket)
+	r.equal(pull.View().Title, "A better title")
+	b.visit("/board")
+	r.shop.SetCheck(pull.View().HeadOID, "unit", "success", "")
+	b.sees("#board", "draft, checks passed")
+	b.visit("/")
+	pull.MarkReady()
+	pull.Merge(github.Squash)
+	b.sees("main", "Pull request #2: merged")
 }

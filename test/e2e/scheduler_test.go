@@ -87,7 +87,7 @@ func TestPauseCancelSteerAndRetry(t *testing.T) {
 	r.podium("steer", id, "one more thing")
 	working.release()
 	r.arrives(g).release()
-	r.contains(r.podium("logs", id, "-f"), "-> review")
+	r.contains(r.podium("logs", id, "-f"), "→ Ready for review")
 	r.contains(r.sh("git show podium/"+id+":"+id), "Message from tester:\none more thing")
 	r.end(scheduler, os.Interrupt, 0)
 }

@@ -85,7 +85,7 @@ func (v *issueView) composer() composer {
 
 // followUp is the route that files a code issue on the draft, or empty if there is none to build on.
 func (v *issueView) followUp() string {
-	if i := slices.IndexFunc(v.attempts, func(a attempt) bool { return a.Outcome == model.Ready }); i >= 0 {
+	if i := slices.IndexFunc(v.attempts, func(a attempt) bool { return a.Outcome == model.Ready }); i >= 0 && v.Type == model.Research {
 		return "/api/v1/attempts/" + strconv.FormatInt(v.attempts[i].ID, 10) + "/follow-up"
 	}
 	return ""
@@ -98,6 +98,8 @@ func ending(e model.Ending) words.Text {
 		return words.Good("Finished")
 	case model.Delivered:
 		return words.Good("Landed")
+	case model.Published:
+		return words.Good("Pushed")
 	case model.Moved:
 		return words.Good("Moved on")
 	case model.Continues:

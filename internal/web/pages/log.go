@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"podium/internal/model"
-	"podium/internal/plan"
 	"podium/internal/words"
 )
 
@@ -51,24 +50,7 @@ func logOf(r *request, name string, events []*model.Event, describe func(*model.
 	return log
 }
 
-// describeOnIssue is words.Event, but with a move in the board's own words.
-func describeOnIssue(event *model.Event) words.Text {
-	detail := event.Detail
-	if detail == nil || detail.Kind != model.ProgressState {
-		return words.Event(event, false)
-	}
-	state := model.State(detail.Status)
-	text := "→ " + words.State(state)
-	if event.By != model.ByPodium {
-		text += ", by " + event.By
-	}
-	for _, part := range []string{plan.Plainly(detail.Reason), model.FirstLine(detail.Text)} {
-		if part != "" {
-			text += ": " + part
-		}
-	}
-	return words.InState(state, text)
-}
+func describeOnIssue(event *model.Event) words.Text { return words.Event(event, false) }
 
 // describeOnChannel also tells of the events that no issue has.
 func describeOnChannel(event *model.Event) words.Text {
