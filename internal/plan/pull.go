@@ -32,6 +32,9 @@ func FollowPull(issue *model.Issue, now model.Pull) {
 		detail := fmt.Sprintf("merged into %s as %s: %s", now.Base, model.Short(now.MergeCommit), now.URL)
 		if work.Head != work.Pushed {
 			detail += "; a later change was not pushed, and stays on " + work.Branch
+		} else if now.Head != work.Head {
+			// A push may have come a moment too late.
+			detail += fmt.Sprintf("; it was merged at %s, and the approved %s stays on %s", model.Short(now.Head), model.Short(work.Head), work.Branch)
 		}
 		if settleIn(issue, model.Done, detail); now.Base == work.Onto {
 			work.Landed = now.MergeCommit
@@ -94,7 +97,7 @@ func Hear(issue *model.Issue, feedback []model.Feedback, wf *workflow.Workflow) 
 		work.Verdict, work.Looked = "", &model.Checkpoint{Base: work.Base, Commit: work.Head}
 	case len(failures) > 0 && pull.Head == work.Pushed:
 		giveUp("on the same commit")
-	case pull.Merging == model.MergeBehind && wf.Delivery.AutoMerge != "" && pull.Head == work.Pushed && !pull.Stacked:
+	case pull.Merging == model.MergeBehind && wf.Delivery.AutoMerge != "" && pull.Head == work.Pushed && !pull.Stacked && pull.Base == work.Onto:
 		pull.Outdated = true
 	}
 	return message
@@ -105,6 +108,8 @@ func MergeObstacle(work *model.Work) string {
 	switch pull := work.Pull; {
 	case pull.Stacked:
 		return "it is stacked on " + pull.Base + ", which must be merged first"
+	case pull.Base != work.Onto:
+		return "it is aimed at " + pull.Base + ", and was approved for " + work.Onto
 	case pull.Head != work.Approved:
 		return "it has commits that were not approved here"
 	case pull.Checks == model.PullUnchecked:
@@ -121,6 +126,12 @@ func MergeObstacle(work *model.Work) string {
 	return ""
 }
 
+// Mergeable reports whether nothing of Podium's own stands against merging an issue's pull request.
+func Mergeable(issue *model.Issue, blockers []*model.Issue) bool {
+	_, awaits := awaited(issue)
+	return Listens(issue) && MergeObstacle(&issue.Work) == "" && !awaits && !Stale(issue, blockers)
+}
+
 func (w Wait) explainPull() string {
 	pull := w.Issue.Work.Pull
 	state := "its checks passed, and it waits to be merged"
@@ -129,7 +140,8 @@ func (w Wait) explainPull() string {
 	} else if pull.Merging == model.MergeBlocked || pull.Merging == model.MergeBehind {
 		state = "its checks passed, but the branch's rules ask for more, such as a review"
 	}
-	return pull.URL + " is open: " + cmp.Or(pull.Problem, MergeObstacle(&w.Issue.Work), state)
+	blocked, _ := awaited(w.Issue)
+	return pull.URL + " is open: " + cmp.Or(pull.Problem, blocked.Name, MergeObstacle(&w.Issue.Work), state)
 }
 
 // Publishes reports whether an issue is delivered by a pull request.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -160,19 +161,47 @@ func (k *Keeper) follow(ctx context.Context, l *link, issue *model.Issue, found 
 
 // merge takes the next step with a pull request whose checks have passed.
 func (k *Keeper) merge(ctx context.Context, l *link, issue *model.Issue) (err error) {
-	switch pull := issue.Work.Pull; {
-	case pull.Draft && !pull.Readied:
+	pull := issue.Work.Pull
+	if pull.Draft && pull.Readied || !pull.Draft && pull.Merging != model.MergeAllowed {
+		return nil
+	}
+	if wanted, err := k.stillWanted(ctx, issue); !wanted || err != nil {
+		return err
+	}
+	if pull.Draft {
 		// Its merge waits for the next poll, which sees any check that this starts.
 		err = l.MarkReady(ctx, pull)
-	case !pull.Draft && pull.Merging == model.MergeAllowed:
+	} else {
 		err = l.Merge(ctx, pull, l.workflow.Delivery.AutoMerge)
-	default:
-		return nil
 	}
 	if err == nil {
 		_, err = k.Reread(ctx, issue)
 	}
 	return err
+}
+
+// stillWanted looks at the ticket too, which a person may have closed, moved or blocked since it was last read.
+func (k *Keeper) stillWanted(ctx context.Context, read *model.Issue) (bool, error) {
+	mergeable := func(tx *store.Tx) (bool, error) {
+		issue, err := tx.IssueByID(read.ID)
+		if err != nil {
+			return false, err
+		}
+		blockers := make([]*model.Issue, len(issue.BlockedBy))
+		for i, name := range issue.BlockedBy {
+			if blockers[i], err = tx.Issue(name); err != nil {
+				return false, err
+			}
+		}
+		return issue.Work.Approved == read.Work.Approved && plan.Mergeable(issue, blockers), nil
+	}
+	if wanted, err := store.Get(k.project.Store, mergeable); !wanted || err != nil || k.Confirm == nil {
+		return wanted, err
+	}
+	if err := k.Confirm(ctx, read); err != nil {
+		return false, fmt.Errorf("it is not merged until its ticket can be read: %w", err)
+	}
+	return store.Get(k.project.Store, mergeable)
 }
 
 var errOvertaken = errors.New("the issue changed while its pull request was read")

@@ -26,6 +26,8 @@ type Keeper struct {
 	gate    *tracker.Gate
 	// Save stores a move that a pull request has caused.
 	Save func(*store.Tx, *workflow.Workflow, *model.Issue) error
+	// Confirm, if set, brings an issue up to date with its ticket.
+	Confirm func(context.Context, *model.Issue) error
 	// Merged, if set, is told of each issue that a merge has closed.
 	Merged func(*model.Issue)
 

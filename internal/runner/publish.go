@@ -54,7 +54,8 @@ func (p *publisher) publish(ctx context.Context) error {
 		err = p.check(ctx, &p.Job, p.Issue.Work.Approved, false)
 	}
 	if err == nil {
-		err = p.amend(func(*model.Work) {})
+		// The checks take long enough for somebody to merge or close it.
+		err = p.reread(ctx)
 	}
 	if err != nil {
 		return err
@@ -127,6 +128,9 @@ func (p *publisher) findPull(ctx context.Context) error {
 		// As open, so that its merge or its closing is acted on below.
 		found.State, found.Due = model.PullOpen, true
 		err = p.amend(func(work *model.Work) {
+			if work.Pull != nil && work.Pull.ID == found.ID {
+				found.Heard, found.Announced, found.Readied = work.Pull.Heard, work.Pull.Announced, work.Pull.Readied // It was reopened.
+			}
 			if work.Pull = found; found.Head == work.Approved {
 				work.Pushed = found.Head
 			} else if found.Branch != work.Branch {
@@ -138,8 +142,19 @@ func (p *publisher) findPull(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := p.Pulls.Reread(ctx, p.Issue); err != nil {
-		return err
+	return p.reread(ctx)
+}
+
+// reread ends the landing unless the approval still stands, with what GitHub now says of an open pull request.
+func (p *publisher) reread(ctx context.Context) error {
+	if p.Issue.Work.Pull.IsOpen() {
+		now, err := p.Pulls.Reread(ctx, p.Issue)
+		if err != nil {
+			return err
+		}
+		if !now.Work.Pull.IsOpen() {
+			return model.Interrupt(now.Work.Pull.URL + " is " + string(now.Work.Pull.State))
+		}
 	}
 	return p.amend(func(*model.Work) {})
 }

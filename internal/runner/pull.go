@@ -30,7 +30,11 @@ func (a *attempt) joinPull(ctx context.Context) error {
 	if a.work.Pull = found; found != nil {
 		a.step("goes on from %s, which is open for its ticket", found.URL)
 	}
-	return nil
+	if a.work.DraftEdited {
+		return nil
+	}
+	// An issue that was reopened still has the text of its merged pull request.
+	return a.update(func(tx *store.Tx, issue *model.Issue) error { return tx.SetDraft(issue.ID, "") })
 }
 
 // proposes reports whether the work is headed for a pull request that has yet to be opened.
@@ -87,5 +91,13 @@ func NewPulls(p *project.Project, wf *workflow.Workflow, mirror *tickets.Mirror,
 	}
 	keeper := pulls.New(p, wf, gate, log)
 	keeper.Save = SaveMove
+	if mirror != nil {
+		keeper.Confirm = func(ctx context.Context, issue *model.Issue) (err error) {
+			if issue.Ticket != nil && issue.Ticket.Tracker == wf.Tracker.Kind {
+				_, err = mirror.Reread(ctx, issue, false)
+			}
+			return err
+		}
+	}
 	return keeper
 }

@@ -49,6 +49,9 @@ func (s *scheduler) watchHosted(ctx, closing context.Context, polling *sync.Wait
 		}
 		clearAway(closed...)
 	})
+	if s.polls() {
+		s.runner.Tickets.Closed = onClose // The keeper reads tickets too.
+	}
 	if keeper := s.runner.Pulls; s.follows() {
 		keeper.Merged = onClose
 		// A scheduler that ends by itself must know of the feedback before it finds nothing to do.
@@ -62,7 +65,6 @@ func (s *scheduler) watchHosted(ctx, closing context.Context, polling *sync.Wait
 		})
 	}
 	if s.polls() {
-		s.runner.Tickets.Closed = onClose
 		polling.Go(func() {
 			if err := s.runner.Tickets.Run(closing, s.Once); err != nil {
 				s.fatal <- err

@@ -12,10 +12,13 @@ import (
 	"podium/internal/tracker"
 )
 
-const pullFeedback = `query PullFeedback($id: ID!, $after: String) { node(id: $id) { ... on PullRequest {
+const pullFeedback = `query PullFeedback($id: ID!) { node(id: $id) { ... on PullRequest {
 	reviews(last: 100) { nodes { id state body author { login __typename } } }
 	comments(last: 100) { nodes { id body author { login __typename } } }
-	reviewThreads(last: 100) { nodes { isResolved path line comments(last: 50) { nodes { id state body diffHunk author { login __typename } } } } }
+	reviewThreads(last: 100) { nodes { isResolved path line comments(last: 50) { nodes { id state body diffHunk author { login __typename } } } } } } } }`
+
+// pullChecks is a query of its own, since GitHub refuses it to some tokens that can read all the rest.
+const pullChecks = `query PullChecks($id: ID!, $after: String) { node(id: $id) { ... on PullRequest {
 	statusCheckRollup { contexts(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes {
 		... on CheckRun { id databaseId name conclusion title summary detailsUrl checkSuite { app { slug } } }
 		... on StatusContext { id context state description targetUrl } } } } } } }`
@@ -50,23 +53,15 @@ const (
 
 // Feedback reads a pull request's failed checks, and what people with write access have said that has
 // not been heard. It also names those whose last verdict is a request for changes.
+// It clears p.Stamp if more may come that would not change that.
 func (s *Pulls) Feedback(ctx context.Context, p *model.Pull) (feedback []model.Feedback, objectors []string, err error) {
 	var data struct {
 		Node struct {
 			Reviews, Comments nodes[remark]
 			ReviewThreads     nodes[thread]
-			StatusCheckRollup *struct{ Contexts tracker.Page[check] }
 		}
 	}
-	checks, err := tracker.All(func(after *string) (*tracker.Page[check], error) {
-		data.Node.StatusCheckRollup = nil
-		err := s.graphQL().Query(ctx, pullFeedback, tracker.Variables{"id": p.ID, "after": after}, &data)
-		if data.Node.StatusCheckRollup == nil {
-			return &tracker.Page[check]{Nodes: []check{}}, err
-		}
-		return &data.Node.StatusCheckRollup.Contexts, err
-	})
-	if err != nil {
+	if err := s.graphQL().Query(ctx, pullFeedback, tracker.Variables{"id": p.ID}, &data); err != nil {
 		return nil, nil, err
 	}
 	// The first failure ends the reading, since a remark that was passed over would count as heard.
@@ -107,7 +102,8 @@ func (s *Pulls) Feedback(ctx context.Context, p *model.Pull) (feedback []model.F
 		return nil, nil, err
 	}
 	maps.DeleteFunc(objects, func(_ string, still bool) bool { return !still })
-	return append(feedback, s.failures(ctx, p, checks)...), slices.Sorted(maps.Keys(objects)), nil
+	failures, err := s.failures(ctx, p)
+	return append(feedback, failures...), slices.Sorted(maps.Keys(objects)), err
 }
 
 // place names a comment's line and quotes it. A hunk ends with that line.
@@ -123,9 +119,31 @@ func (t *thread) place(comment remark) string {
 }
 
 // failures leaves out a check that was cancelled or waits for a person, which no change mends.
-func (s *Pulls) failures(ctx context.Context, p *model.Pull, checks []check) (failures []model.Feedback) {
+func (s *Pulls) failures(ctx context.Context, p *model.Pull) (failures []model.Feedback, err error) {
+	if p.Checks != model.PullFailed {
+		return nil, nil
+	}
+	checks, err := tracker.All(func(after *string) (*tracker.Page[check], error) {
+		var data struct {
+			Node struct {
+				StatusCheckRollup *struct{ Contexts tracker.Page[check] }
+			}
+		}
+		err := s.graphQL().Query(ctx, pullChecks, tracker.Variables{"id": p.ID, "after": after}, &data)
+		if data.Node.StatusCheckRollup == nil {
+			return &tracker.Page[check]{Nodes: []check{}}, err
+		}
+		return &data.Node.StatusCheckRollup.Contexts, err
+	})
+	// A fine-grained token cannot be given access to check runs.
+	if err != nil && strings.Contains(err.Error(), "Resource not accessible") {
+		return []model.Feedback{{ID: "checks " + p.Head, Text: "A check failed, and Podium's token may not read which\n" + p.URL + "/checks", Failure: true}}, nil
+	}
 	logs := 0
 	for _, c := range checks {
+		if outcome := cmp.Or(c.Conclusion, c.State); outcome == "" || outcome == "PENDING" {
+			p.Stamp = "" // Their sum is a failure already, whatever becomes of this one.
+		}
 		if !slices.Contains([]string{"FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE"}, cmp.Or(c.Conclusion, c.State)) {
 			continue
 		}
@@ -137,5 +155,5 @@ func (s *Pulls) failures(ctx context.Context, p *model.Pull, checks []check) (fa
 		text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 		failures = append(failures, model.Feedback{ID: c.ID, Text: text, Failure: true})
 	}
-	return failures
+	return failures, err
 }
