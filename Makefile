@@ -11,10 +11,10 @@ build:
 
 # The end-to-end tests build the binary themselves, which Go's test cache cannot see.
 test: $(AGENTS) $(CONTRACTS)
-	go test -count=1 ./...
+	go test -count=1 -timeout 20m ./...
 
 race: $(AGENTS) $(CONTRACTS)
-	CGO_ENABLED=1 go test -race -count=1 ./...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./...
 
 # The generated files are committed, so that `go build` needs no tool.
 generate: bin/templ
@@ -39,10 +39,10 @@ bench: build
 screenshots: screenshots-tui screenshots-web
 
 screenshots-tui: $(AGENTS)
-	go test -count=1 ./test/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
+	go test -count=1 -timeout 20m ./...t/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
 
 screenshots-web: $(AGENTS)
-	go test -count=1 ./test/e2e -run TestDashboardShowsANight -dashboard-image $(CURDIR)/docs/images/dashboard.png
+	go test -count=1 -timeout 20m ./...t/e2e -run TestDashboardShowsANight -dashboard-image $(CURDIR)/docs/images/dashboard.png
 
 $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }

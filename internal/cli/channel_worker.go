@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"podium/internal/channel"
+	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/runner"
 	"podium/internal/words"
@@ -96,6 +98,9 @@ func (c *channelApp) kill() *cobra.Command {
 // host reads a worker's settings from spawn, and answers with one line of JSON: empty once it is ready, or an error.
 func (c *channelApp) host() *cobra.Command {
 	return &cobra.Command{Use: channel.HostCommand, Hidden: true, Args: arguments(0, 0), RunE: func(cmd *cobra.Command, _ []string) error {
+		// There is one of these for each worker, and it mostly waits.
+		debug.SetGCPercent(25)
+		proc.ShedStartup()
 		c.json = true
 		var spec channel.WorkerSpec
 		if err := json.NewDecoder(c.stdin).Decode(&spec); err != nil {

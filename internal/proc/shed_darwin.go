@@ -1,0 +1,4 @@
+package proc
+
+// ShedStartup does nothing here.
+func ShedStartup() {}
