@@ -43,6 +43,11 @@ func (p *publisher) publish(ctx context.Context) error {
 	if err := p.findPull(ctx); err != nil {
 		return err
 	}
+	// Another run's fetch may move this during the checks.
+	seen, err := p.Repo.OriginTip(p.Issue.Work.RemoteBranch())
+	if err != nil {
+		return err
+	}
 	base, err := p.base()
 	if err == nil {
 		err = p.requireOwnBranch(ctx)
@@ -60,9 +65,8 @@ func (p *publisher) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// With no commit to replace, it only ever adds to the branch.
 	work := p.Issue.Work
-	if err := p.Repo.Push(ctx, p.Project.GitLogin(ctx, p.workflow), work.RemoteBranch(), work.Approved, ""); err != nil {
+	if err := p.Repo.Extend(ctx, p.Project.GitLogin(ctx, p.workflow), work.RemoteBranch(), seen, work.Approved); err != nil {
 		return err
 	}
 	var pull model.Pull

@@ -40,7 +40,7 @@ func (r *Repo) PushedByOthers(ctx context.Context, work *model.Work) (string, er
 	if work.Head == "" || work.Pushed == "" && !work.Pull.IsOpen() {
 		return "", nil
 	}
-	theirs, err := r.Resolve(origins + work.RemoteBranch())
+	theirs, err := r.OriginTip(work.RemoteBranch())
 	if err != nil || theirs == "" || theirs == work.Pushed {
 		return "", err
 	}

@@ -199,6 +199,21 @@ func (r *Repo) FastForward(ctx context.Context, login Login, branch, from, to st
 	return r.push(ctx, login, branch, to, lease(branch, from))
 }
 
+// OriginTip is where a branch of the remote was at the last fetch, or "".
+func (r *Repo) OriginTip(branch string) (string, error) { return r.Resolve(origins + branch) }
+
+// Extend only ever adds to a branch of the remote, and only if that is still as it was seen.
+func (r *Repo) Extend(ctx context.Context, login Login, branch, seen, commit string) error {
+	if seen != "" {
+		if adds, err := r.Contains(ctx, commit, seen); err != nil {
+			return err
+		} else if adds {
+			return r.FastForward(ctx, login, branch, seen, commit)
+		}
+	}
+	return r.Push(ctx, login, branch, commit, "")
+}
+
 func lease(branch, commit string) string {
 	return "--force-with-lease=" + heads + branch + ":" + commit
 }

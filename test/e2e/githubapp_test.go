@@ -306,3 +306,16 @@ func TestGitHubAppThatCannotBeUsedIsOneClearError(t *testing.T) {
 		}
 	}, "github")
 }
+
+func TestGitHubAppOpensFollowsAndMergesAPullRequest(t *testing.T) {
+	r := newPullsRig(t, "auto_merge: squash", "")
+	r.registerApp().Install("acme")
+	ticket, pull := r.published("first")
+	r.equal(pull.View().Author, appBot)
+	d := r.start()
+	r.hub.Advance(61 * time.Minute)
+	r.shop.SetCheck(pull.View().HeadOID, "unit", "success", "")
+	r.await(ticket.id, "done")
+	r.end(d, syscall.SIGTERM, 0)
+	r.equal(pull.View().State, "merged")
+}

@@ -134,3 +134,18 @@ func TestWorkOnTwoBlockersWaitsForBothMerges(t *testing.T) {
 	}
 	r.equal(r.shown(r.pullOf(upper)), "upper")
 }
+
+func TestCommitsThatAPersonDropsDuringALandingStayDropped(t *testing.T) {
+	r := newPullsRig(t, "", "")
+	ticket, pull := r.published("first")
+	branch, first := pull.View().Head, pull.View().HeadOID
+	r.personPushes(branch, "touch regretted")
+	pull.Comment(maintainer, "Once more.")
+	r.drain()
+	r.front.Inject(hosted.Before(func() { r.onRemote("update-ref refs/heads/" + branch + " " + first) }).On(hosted.Operation("PullsByID")).Once())
+	r.exits(3, "approve", ticket.id)
+	r.equal(pull.View().HeadOID, first)
+	r.drain()
+	r.podium("approve", ticket.id)
+	r.equal(r.shown(pull), "first")
+}

@@ -280,6 +280,9 @@ func TestPullRequestThatATicketHasIsAdopted(t *testing.T) {
 			}
 			r.personPushes("lure", "touch unwanted")
 			r.shop.OpenPullRequest("stranger", "lure", "main", "A lure", "Closes #1")
+			r.shop.AddIssue(maintainer, github.IssueSpec{Title: "Another"})
+			r.personPushes("release", "touch unwanted")
+			r.shop.OpenPullRequest(maintainer, "release", "main", "A release", "Closes #1, and closes #3")
 			r.personPushes("theirs", "touch begun")
 			pull := r.shop.OpenPullRequest(maintainer, "theirs", "main", "Begun by hand", "Closes #1")
 			begun := pull.View().HeadOID
@@ -290,7 +293,7 @@ func TestPullRequestThatATicketHasIsAdopted(t *testing.T) {
 			r.equal(pull.View().HeadOID, begun)
 			r.contains(r.podium("why", ticket.id), pull.View().URL)
 			r.podium("approve", ticket.id)
-			r.hasPulls(2)
+			r.hasPulls(3)
 			r.equal(r.shown(pull), "begun first")
 			r.equal(pull.View().Title, "Begun by hand")
 			r.onRemote("merge-base --is-ancestor " + begun + " theirs")

@@ -36,9 +36,10 @@ func (p *PullRequest) fields(v viewer) graph.Fields {
 			}
 			return "MERGEABLE", nil
 		},
-		"mergeStateStatus":  func(*graph.Args) (any, error) { return p.mergeState(asked()), nil },
-		"reviewDecision":    graph.OrNull(p.reviewDecision()),
-		"statusCheckRollup": p.rollupObject,
+		"closingIssuesReferences": func(args *graph.Args) (any, error) { return list(v, "Issue", p.closes())(args) },
+		"mergeStateStatus":        func(*graph.Args) (any, error) { return p.mergeState(asked()), nil },
+		"reviewDecision":          graph.OrNull(p.reviewDecision()),
+		"statusCheckRollup":       p.rollupObject,
 		"reviews": graph.List("PullRequestReview", reviews, func(r *review) *graph.Object {
 			return object("PullRequestReview", graph.Fields{
 				"id": r.nodeID, "state": r.state, "body": r.body, "author": v.lazy(r.author), "createdAt": r.at, "commit": commitObject(r.commit),

@@ -30,7 +30,8 @@ const (
 	pullsOfBranch = `query PullsOfBranch($owner: String!, $name: String!, $branch: String!) {
 		repository(owner: $owner, name: $name) { pulls: pullRequests(headRefName: $branch, last: 20) { nodes { ...Pull } } } }` + pullFields
 	pullsOfIssue = `query PullsOfIssue($owner: String!, $name: String!, $number: Int!) {
-		repository(owner: $owner, name: $name) { issue(number: $number) { pulls: closedByPullRequestsReferences(first: 20) { nodes { ...Pull } } } } }` + pullFields
+		repository(owner: $owner, name: $name) { issue(number: $number) { pulls: closedByPullRequestsReferences(first: 20) {
+			nodes { ...Pull closes: closingIssuesReferences(first: 2) { nodes { id } } } } } } }` + pullFields
 	markReady = `mutation MarkReady($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }`
 )
 
@@ -137,10 +138,15 @@ func (s *Pulls) OfBranch(ctx context.Context, repo, branch string) (found []mode
 	return found, nil
 }
 
-// Closing lists the open pull requests from a repository's own branches that would close a ticket.
+// Closing lists the open pull requests from a repository's own branches that would close a ticket and no other.
+// One that closes several, as a release does, is no one issue's.
 func (s *Pulls) Closing(ctx context.Context, repo string, ticket *model.Ticket) (found []model.Pull, err error) {
+	type closer struct {
+		pull
+		Closes nodes[struct{}]
+	}
 	var data struct {
-		Repository struct{ Issue struct{ Pulls nodes[pull] } }
+		Repository struct{ Issue struct{ Pulls nodes[closer] } }
 	}
 	variables := repoVariables(ticket.Repo)
 	variables["number"] = ticket.Number
@@ -148,7 +154,7 @@ func (s *Pulls) Closing(ctx context.Context, repo string, ticket *model.Ticket) 
 		return nil, err
 	}
 	for _, p := range data.Repository.Issue.Pulls.Nodes {
-		if p.IsCrossRepository || p.State != "OPEN" || !strings.EqualFold(p.Repository.NameWithOwner, repo) {
+		if p.IsCrossRepository || p.State != "OPEN" || len(p.Closes.Nodes) > 1 || !strings.EqualFold(p.Repository.NameWithOwner, repo) {
 			continue
 		}
 		// Anybody can open one between two of its branches.
