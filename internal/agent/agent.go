@@ -64,6 +64,8 @@ type Launch struct {
 	// Sandboxed says that Spawn confines the process.
 	Sandboxed bool
 	Codex     CodexOptions
+	OpenCode  OpenCodeOptions
+	Crew      CrewOptions
 
 	// Tools are the host tools of this run, and MCP is where the same tools are
 	// served, for kinds that take them that way. Either may be empty.

@@ -50,7 +50,8 @@ func (r *Runner) launch(ctx context.Context, l *live, group *proc.Group, post fu
 	launch := agent.Launch{
 		Command: role.command, Model: role.model, Effort: role.effort, Resume: role.resume, Tools: role.tools,
 		Workspace: role.cell.Workspace, Home: role.cell.Home(), Writable: role.cell.Writable(),
-		Host: r.Site.Host, ReadTimeout: wf.Codex.ReadTimeout, Sandboxed: wf.Sandbox.Enabled, Codex: sandbox.CodexOptions(wf),
+		Host: r.Site.Host, ReadTimeout: wf.Codex.ReadTimeout, Sandboxed: wf.Sandbox.Enabled,
+		Codex: sandbox.CodexOptions(wf), OpenCode: wf.OpenCode, Crew: wf.Crews[role.kind],
 	}
 	env := []string{tools.URLVariable + "=" + r.Tools.URL}
 	offer := func(variable string, set func() []agent.Tool) {

@@ -2,73 +2,96 @@ package workflow
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"podium/internal/agent"
 )
 
 const (
-	kindCodex   = "codex"
-	kindClaude  = "claude"
-	kindCommand = "command"
+	kindCodex        = "codex"
+	kindClaude       = "claude"
+	kindOpenCode     = "opencode"
+	kindOhMyOpenCode = "oh-my-opencode"
+	kindACP          = "acp"
+	kindOMX          = "omx"
+	kindOMC          = "omc"
+	kindCommand      = "command"
 )
 
-// AgentKinds lists the values of agent.kind, in the order in which PATH is searched.
-func AgentKinds() []string { return []string{kindCodex, kindClaude, kindCommand} }
-
-// defaultCommand is empty for a kind that has no program of its own.
-func defaultCommand(kind string) string {
-	switch kind {
-	case kindCodex:
-		return "codex app-server"
-	case kindClaude:
-		return "claude"
-	}
-	return ""
+// AgentKinds lists the values of agent.kind.
+func AgentKinds() []string {
+	return []string{kindCodex, kindClaude, kindOpenCode, kindOhMyOpenCode, kindACP, kindOMX, kindOMC, kindCommand}
 }
 
-// chooseAgent settles the working agent, whose command the specification puts under codex.
-func chooseAgent(kindKey, commandKey, codexCommandKey value) (kind, command string) {
-	codexCommand := codexCommandKey.verbatim()
-	kind, command = resolveAgent(kindKey, commandKey, func() string {
-		if codexCommand != "" {
-			return kindCodex
-		}
-		return firstInstalledKind(kindKey.reader.env)
-	})
-	switch {
-	case codexCommand == "":
-	case kind == kindCodex && commandKey.verbatim() == "":
-		command = codexCommand
-	default:
-		codexCommandKey.warn("has no effect, because agent.kind or agent.command overrides it")
-	}
-	return kind, command
+// usualCommands has each kind that has a program of its own.
+var usualCommands = map[string]string{
+	kindCodex: "codex app-server", kindClaude: "claude", kindOpenCode: "opencode serve", kindOhMyOpenCode: "opencode serve", kindOMX: "omx", kindOMC: "omc",
 }
 
-// resolveAgent completes a kind and a command from each other. It asks fallback
-// for the kind only when neither is given.
-func resolveAgent(kindKey, commandKey value, fallback func() string) (kind, command string) {
-	kind, command = oneOf(kindKey, "", AgentKinds()...), commandKey.verbatim()
-	switch {
-	case kind != "":
-	case command == "":
-		kind = fallback()
-	default:
-		if kind = kindOfCommand(command); kind == "" {
+// Choice is an agent, with the model that it uses.
+type Choice struct {
+	// Kind is empty if the file names none and none is on PATH.
+	Kind    string
+	Command string
+	Model   string
+	Effort  string
+}
+
+func (c Choice) String() string { return strings.TrimSpace(c.Kind + " " + c.Model) }
+
+// readKinds reads the sections that belong to one kind of agent each.
+func (w *Workflow) readKinds(root, codex *section) {
+	given := map[string]string{kindCodex: codex.get("command").verbatim()}
+	w.OpenCode, given[kindOpenCode] = readOpenCode(root.get("opencode").section(), root.get("oh_my_opencode").section())
+	given[kindOhMyOpenCode] = given[kindOpenCode]
+	w.Crews = map[string]agent.CrewOptions{}
+	for _, kind := range []string{kindOMX, kindOMC} {
+		w.Crews[kind], given[kind] = readCrew(kind, root.get(kind).section())
+	}
+	w.commands = maps.Clone(usualCommands)
+	for kind, command := range given {
+		w.commands[kind] = cmp.Or(command, w.commands[kind])
+	}
+}
+
+// readMainChoice settles the working agent, whose command the specification puts under codex.
+func (w *Workflow) readMainChoice(s *section, codexCommand value) Choice {
+	kind := kindCodex
+	if codexCommand.verbatim() == "" {
+		kind = firstInstalledKind(s.reader.env)
+	}
+	return w.readChoice(s, Choice{Kind: kind, Command: w.commands[kind]})
+}
+
+// readChoice completes a kind and a command from each other. With neither, or with
+// usual's kind alone, what is left out is usual's.
+func (w *Workflow) readChoice(s *section, usual Choice) Choice {
+	kindKey, commandKey := s.get("kind"), s.get("command")
+	c := Choice{Kind: oneOf(kindKey, "", AgentKinds()...), Command: commandKey.verbatim(), Model: s.get("model").text(), Effort: s.get("effort").text()}
+	if c.Kind == "" && c.Command != "" {
+		if c.Kind = kindOfCommand(c.Command); c.Kind == "" {
 			kindKey.fail("is needed, because the command does not show which protocol it speaks; set it to one of %s", strings.Join(AgentKinds(), ", "))
 		}
 	}
-	command = cmp.Or(command, defaultCommand(kind))
-	if kind != "" && command == "" {
-		commandKey.fail("is needed for kind %s; give the shell command that takes the prompt on stdin", kind)
+	if c.Kind = cmp.Or(c.Kind, usual.Kind); c.Kind == usual.Kind && c.Command == "" {
+		c.Command, c.Model, c.Effort = usual.Command, cmp.Or(c.Model, usual.Model), cmp.Or(c.Effort, usual.Effort)
 	}
-	return kind, command
+	switch c.Command = cmp.Or(c.Command, w.commands[c.Kind]); {
+	case c.Command != "" || c.Kind == "":
+	case c.Kind == kindACP:
+		commandKey.fail("is needed for kind acp; give the command that speaks the protocol, such as `gemini --acp` or `opencode acp`")
+	default:
+		commandKey.fail("is needed for kind %s; give the shell command that takes the prompt on stdin", c.Kind)
+	}
+	return c
 }
 
 func firstInstalledKind(env environment) string {
-	for _, kind := range AgentKinds() {
-		if program := programOf(defaultCommand(kind)); program != "" && env.hasProgram(program) {
+	for _, kind := range []string{kindCodex, kindClaude, kindOpenCode} {
+		if env.hasProgram(programOf(usualCommands[kind])) {
 			return kind
 		}
 	}
@@ -76,10 +99,13 @@ func firstInstalledKind(env environment) string {
 }
 
 func kindOfCommand(command string) string {
-	if program := programOf(command); program != "" {
-		kinds := AgentKinds()
-		if i := slices.IndexFunc(kinds, func(kind string) bool { return programOf(defaultCommand(kind)) == program }); i >= 0 {
-			return kinds[i]
+	if slices.ContainsFunc(strings.Fields(command), func(word string) bool { return word == "acp" || word == "--acp" }) {
+		return kindACP
+	}
+	program := programOf(command)
+	for _, kind := range AgentKinds() {
+		if program != "" && programOf(usualCommands[kind]) == program {
+			return kind
 		}
 	}
 	return ""

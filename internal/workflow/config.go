@@ -3,6 +3,8 @@ package workflow
 import (
 	"encoding/json"
 	"time"
+
+	"podium/internal/agent"
 )
 
 // Workflow is WORKFLOW.md, resolved once: defaults applied, variables expanded,
@@ -13,14 +15,17 @@ type Workflow struct {
 	// Warnings are things that a person should fix but that do not stop a start.
 	Warnings []string
 
-	Lifecycle   Lifecycle
-	Tracker     Tracker
-	Polling     Polling
-	Repository  Repository
-	Workspace   Workspace
-	Hooks       Hooks
-	Agent       Agent
-	Codex       Codex
+	Lifecycle  Lifecycle
+	Tracker    Tracker
+	Polling    Polling
+	Repository Repository
+	Workspace  Workspace
+	Hooks      Hooks
+	Agent      Agent
+	Codex      Codex
+	OpenCode   agent.OpenCodeOptions
+	// Crews has the settings of omx and of omc.
+	Crews       map[string]agent.CrewOptions
 	Checks      []string
 	MaxFixLoops int
 	Budget      Budget
@@ -35,6 +40,8 @@ type Workflow struct {
 	DotEnv     map[string]string
 	Standalone bool
 
+	// commands has the command of each kind that needs none given.
+	commands map[string]string
 	// text is the whole file, and framed says that it has front matter.
 	text   string
 	framed bool
@@ -100,11 +107,7 @@ type Hooks struct {
 
 // Agent configures the coding agent and its limits.
 type Agent struct {
-	// Kind is empty if the file names none and none is on PATH.
-	Kind    string
-	Command string
-	Model   string
-	Effort  string
+	Choice
 	// MaxMemory bounds one run with all its processes.
 	MaxMemory Size
 	Env       []string
@@ -190,14 +193,7 @@ const (
 type Review struct {
 	Human bool
 	// Agent is nil when no agent reviews.
-	Agent *Reviewer
-}
-
-// Reviewer is an agent that reviews work before the person does.
-type Reviewer struct {
-	Kind    string
-	Command string
-	Model   string
+	Agent *Choice
 }
 
 // Delivery says what becomes of approved work.

@@ -99,8 +99,7 @@ func Defaults() *Workflow {
 func (w *Workflow) With(overrides model.Overrides) *Workflow {
 	c := *w
 	if kind := overrides.Agent; kind != "" && kind != w.Agent.Kind {
-		c.Agent.Kind, c.Agent.Command = kind, defaultCommand(kind)
-		c.Agent.Model, c.Agent.Effort = "", ""
+		c.Agent.Choice = Choice{Kind: kind, Command: w.commands[kind]}
 	}
 	if len(overrides.Checks) > 0 {
 		c.Checks = slices.Clone(overrides.Checks)

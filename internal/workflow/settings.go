@@ -33,8 +33,9 @@ func readSettings(root *section) *Workflow {
 	w.Repository = readRepository(root.get("repository").section(), cmp.Or(w.GitHub(), &w.Tracker))
 	codex := root.get("codex").section()
 	w.Codex = readCodex(codex)
-	w.Agent = readAgent(root.get("agent").section(), codex.get("command"), w.Tracker.Hosted())
-	w.Review = readReview(review.section(), w.Agent.Kind)
+	w.readKinds(root, codex)
+	w.Agent = w.readAgent(root.get("agent").section(), codex.get("command"))
+	w.Review = w.readReview(review.section())
 	w.Workspace = readWorkspace(root.get("workspace").section(), w.Lifecycle, w.Hooks)
 
 	root.refuse("hours", "routes", "max_concurrency", "project_url")
@@ -77,18 +78,14 @@ func readHooks(s *section) Hooks {
 	}
 }
 
-func readAgent(s *section, codexCommand value, hosted bool) Agent {
+func (w *Workflow) readAgent(s *section, codexCommand value) Agent {
 	s.refuse("candidates", "type", "max_sessions", "max_total_tokens")
-	kind, command := chooseAgent(s.get("kind"), s.get("command"), codexCommand)
 	return Agent{
-		Kind:                 kind,
-		Command:              command,
-		Model:                s.get("model").text(),
-		Effort:               s.get("effort").text(),
+		Choice:               w.readMainChoice(s, codexCommand),
 		MaxMemory:            s.get("max_memory").size(Size{Fraction: 0.5}),
 		Env:                  listOf(s.get("env"), readVariableName),
 		MaxConcurrent:        s.get("max_concurrent_agents").count(10, 1),
-		MaxConcurrentByState: readStateLimits(s.get("max_concurrent_agents_by_state"), hosted),
+		MaxConcurrentByState: readStateLimits(s.get("max_concurrent_agents_by_state"), w.Tracker.Hosted()),
 		MaxTurns:             s.get("max_turns").count(20, 1),
 		MaxAttempts:          s.get("max_attempts").count(3, 1),
 		MaxRuns:              s.get("max_runs").count(10, 1),
@@ -146,12 +143,10 @@ func readCodex(s *section) Codex {
 	return codex
 }
 
-func readReview(s *section, workingKind string) Review {
+func (w *Workflow) readReview(s *section) Review {
 	review := Review{Human: s.get("human").boolean(true)}
 	if v := s.get("agent"); v.isSet() {
-		agent := v.section()
-		kind, command := resolveAgent(agent.get("kind"), agent.get("command"), func() string { return workingKind })
-		review.Agent = &Reviewer{Kind: kind, Command: command, Model: agent.get("model").text()}
+		review.Agent = new(w.readChoice(v.section(), Choice{Kind: w.Agent.Kind, Command: w.commands[w.Agent.Kind]}))
 	}
 	return review
 }

@@ -89,7 +89,7 @@ func TestEveryKey(t *testing.T) {
 		Workspace:  Workspace{Root: "/home/me/ws", Strategy: Git, Setup: []string{"npm ci"}, Keep: []string{"node_modules"}, Copy: []string{"*.local"}},
 		Hooks:      Hooks{AfterCreate: "echo $UNSET\n\necho two", BeforeRun: "$UNSET", AfterRun: "one line", BeforeRemove: "true", Timeout: 2 * time.Second, OnHost: true},
 		Agent: Agent{
-			Kind: "claude", Command: "claude --key $UNSET", Model: "opus", Effort: "high", MaxMemory: Size{Bytes: 2 << 30}, Env: []string{"TOKEN"},
+			Choice: Choice{Kind: "claude", Command: "claude --key $UNSET", Model: "opus", Effort: "high"}, MaxMemory: Size{Bytes: 2 << 30}, Env: []string{"TOKEN"},
 			MaxConcurrent: 4, MaxConcurrentByState: map[string]int{"in_progress": 2}, MaxTurns: 5, MaxAttempts: 6, MaxRuns: 7,
 			RetryBaseDelay: 8 * ms, MaxRetryBackoff: 9 * ms, Timeout: 10 * ms,
 		},
@@ -98,7 +98,7 @@ func TestEveryKey(t *testing.T) {
 			TurnTimeout: 11 * ms, ReadTimeout: 12 * ms,
 		},
 		Checks:   []string{"true", "go test ./..."},
-		Review:   Review{Agent: &Reviewer{Kind: "codex", Command: "codex app-server", Model: "m"}},
+		Review:   Review{Agent: &Choice{Kind: "codex", Command: "codex app-server", Model: "m"}},
 		Delivery: Delivery{Mode: BranchOnly},
 		Budget: Budget{
 			IssueUSD: 2.5, DayTokens: 1000, DayUSD: 20, QuotaReserve: 0.25,
@@ -185,7 +185,7 @@ func TestInvalidSettings(t *testing.T) {
 		{"agent: {env: [A, KEY=" + secret + "]}", "agent.env[1]", "name alone"},
 		{"agent: {command: ./mine}", "agent.kind", "is needed"},
 		{"agent: {kind: command}", "agent.command", "is needed"},
-		{"agent: {kind: opencode}", "agent.kind", "one of codex, claude, command"},
+		{"agent: {kind: emacs}", "agent.kind", "one of codex, claude, opencode"},
 		{"agent: codex", "agent", "must be a map"},
 		{"agent: {knid: command, command: ./mine}", "agent.knid", `did you mean "kind"?`},
 		{"agent: {maxTurns: 1}", "agent.maxTurns", `did you mean "max_turns"?`},
