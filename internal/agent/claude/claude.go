@@ -57,13 +57,7 @@ func (Kind) Start(ctx context.Context, launch agent.Launch) (agent.Session, erro
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}
-	process, err := launch.Spawn(command, append(consoleKey(launch.Host),
-		home,
-		"CLAUDE_CODE_TMPDIR="+filepath.Join(launch.Home, profile.Folder, "tmp"),
-		// A background task starts a turn of its own when it ends.
-		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
-		"DISABLE_AUTOUPDATER=1",
-	))
+	process, err := launch.Spawn(command, environment(launch, home))
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}
@@ -74,6 +68,17 @@ func (Kind) Start(ctx context.Context, launch agent.Launch) (agent.Session, erro
 		return nil, s.conn.Abandon(ctx, err)
 	}
 	return s, nil
+}
+
+// environment is what Claude Code gets beside the run's own variables. home is the pair that names its settings.
+func environment(launch agent.Launch, home string) []string {
+	return append(consoleKey(launch.Host),
+		home,
+		"CLAUDE_CODE_TMPDIR="+filepath.Join(launch.Home, profile.Folder, "tmp"),
+		// A background task starts a turn of its own when it ends.
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
+		"DISABLE_AUTOUPDATER=1",
+	)
 }
 
 func (s *session) open(ctx context.Context) error {

@@ -78,7 +78,9 @@ func (s *settings) variables(host agent.Host) []string {
 }
 
 // private renders the config.toml of an agent's private home.
-func (s *settings) private() ([]byte, error) {
+func (s *settings) private() ([]byte, error) { return toml.Marshal(s.privateTable()) }
+
+func (s *settings) privateTable() table {
 	config := carried(s.whole)
 	if profiles := subtable(s.whole, "profiles"); len(profiles) > 0 {
 		kept := table{}
@@ -95,7 +97,7 @@ func (s *settings) private() ([]byte, error) {
 	// A login shell would let the system's profile replace the run's PATH.
 	config["allow_login_shell"] = false
 	config["suppress_unstable_features_warning"] = true // Questions are one, and the person did not turn them on.
-	return toml.Marshal(config)
+	return config
 }
 
 func carried(from table) table {
