@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"podium/internal/model"
@@ -36,11 +37,23 @@ type Needs struct {
 	// LoginFiles are the host's credential files. Every run shares them, never a
 	// copy, because a refresh token can be single-use.
 	LoginFiles []string
+	// Secrets are credentials in the person's files that their names do not give away.
+	Secrets []string
 	// Model is the one that the person's own settings choose, where a price needs it.
 	Model string
 	// ReportsTokens and ReportsCost say what its usage events carry.
 	ReportsTokens bool
 	ReportsCost   bool
+	// Programs is for a kind that many programs speak. It holds the Env, LoginFiles
+	// and Secrets of each that is known, by ProgramOf, so that none gets another's login.
+	Programs map[string]Needs
+}
+
+// Of returns what one command must be granted.
+func (n Needs) Of(command string) Needs {
+	own := n.Programs[ProgramOf(command)]
+	n.Env, n.LoginFiles = slices.Concat(n.Env, own.Env), slices.Concat(n.LoginFiles, own.LoginFiles)
+	return n
 }
 
 // Launch is everything that one agent process needs.
@@ -196,4 +209,6 @@ type MCPEndpoint struct {
 	// TokenEnv names the variable, already in the run's environment, that holds
 	// the bearer token. The token itself must stay out of command lines.
 	TokenEnv string
+	// Token is for a protocol that takes it in a message.
+	Token string
 }

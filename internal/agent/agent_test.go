@@ -31,7 +31,7 @@ func FuzzReadLines(f *testing.F) {
 				want = append(want, line)
 			}
 		}
-		err := readLines(iotest.HalfReader(bytes.NewReader(input)), limit, func(line []byte) { got = append(got, string(line)) })
+		err := ReadLines(iotest.HalfReader(bytes.NewReader(input)), limit, func(line []byte) { got = append(got, string(line)) })
 		if (err != nil) != tooLong || !slices.Equal(got, want) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}

@@ -21,6 +21,11 @@ const (
 // ErrNoAnswer means that the agent let a request of ours time out.
 var ErrNoAnswer = errors.New("the agent did not answer")
 
+// NoAnswer is ErrNoAnswer, with the time allowed and the key that sets it.
+func NoAnswer(timeout time.Duration) error {
+	return fmt.Errorf("%w within %s (codex.read_timeout_ms sets this)", ErrNoAnswer, timeout)
+}
+
 // AnswerTimeout is ReadTimeout, or its default.
 func (l Launch) AnswerTimeout() time.Duration {
 	if l.ReadTimeout <= 0 {
@@ -54,7 +59,7 @@ func NewConn(process Process) *Conn {
 func (c *Conn) Listen(handle func(line []byte)) {
 	go c.write()
 	go func() {
-		if err := readLines(c.process.Stdout(), MaxLine, handle); err != nil {
+		if err := ReadLines(c.process.Stdout(), MaxLine, handle); err != nil {
 			c.stop()
 			c.end(err)
 		} else if err := c.process.Wait(); err != nil {
@@ -110,7 +115,7 @@ func (c *Conn) Await(ctx context.Context, done Signal, timeout time.Duration) er
 	case <-c.ended.Done():
 		err = context.Cause(c.ended)
 	case <-expired:
-		err = fmt.Errorf("%w within %s (codex.read_timeout_ms sets this)", ErrNoAnswer, timeout)
+		err = NoAnswer(timeout)
 	}
 	if done.Raised() {
 		return nil

@@ -3,6 +3,8 @@ package agent
 import (
 	"errors"
 	"net/http"
+	"regexp"
+	"sync"
 	"time"
 
 	"podium/internal/model"
@@ -39,6 +41,11 @@ func Failure(cause model.Cause, message string, resetsAt time.Time) error {
 	return fault
 }
 
+// Refused is the failure of a turn in which Podium denied the agent permission for something.
+func Refused(what string) error {
+	return errors.New("the agent was refused permission for " + what + ": nobody is there to grant it, and sandbox.enabled is false")
+}
+
 // StartFault classifies a failure that came before the agent saw the issue.
 func StartFault(err error) error {
 	if _, ok := errors.AsType[*model.Fault](err); ok {
@@ -55,3 +62,27 @@ func StartFault(err error) error {
 
 // Missing reports whether the shell could not find, or could not execute, the program.
 func (e *ExitError) Missing() bool { return e.Code == 126 || e.Code == 127 }
+
+var wordings = sync.OnceValue(func() []wording {
+	return []wording{
+		{model.CauseQuota, regexp.MustCompile(`(?i)rate.?limit|too many requests|quota|usage limit|limit reached|credit balance|payment required`)},
+		{model.CauseLogin, regexp.MustCompile(`(?i)unauthori[sz]ed|forbidden|api.?key|authenticat|invalid.?(access.?)?token|token refresh failed`)},
+		{model.CauseOutage, regexp.MustCompile(`(?i)overloaded|unavailable|server error|bad gateway|timed? ?out|(cannot|unable to) connect|connection (refused|reset|error)|socket|fetch failed`)},
+	}
+})
+
+type wording struct {
+	cause   model.Cause
+	pattern *regexp.Regexp
+}
+
+// CauseOfWording guesses whose fault a failed model request is, for an agent
+// that passes on the provider's words without its status.
+func CauseOfWording(message string) model.Cause {
+	for _, w := range wordings() {
+		if w.pattern.MatchString(message) {
+			return w.cause
+		}
+	}
+	return model.CauseIssue
+}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,13 +36,13 @@ type Profile struct {
 	// Variable moves the folder, which is otherwise Folder in the home.
 	Variable string
 	Folder   string
-	// Settings and Login are files in that folder.
+	// Settings and Login are files beneath that folder. Either may be empty.
 	Settings string
 	Login    string
 }
 
-// hostFolder is the person's own folder, or "" if there is no telling where it is.
-func (p Profile) hostFolder(host Host) string {
+// HostFolder is the person's own folder, or "" if there is no telling where it is.
+func (p Profile) HostFolder(host Host) string {
 	folder := host.Getenv(p.Variable)
 	if folder == "" && host.Home != "" {
 		folder = filepath.Join(host.Home, p.Folder)
@@ -60,11 +59,15 @@ func (p Profile) hostFolder(host Host) string {
 
 // ReadSettings gives the person's own settings file to parse, if there is one.
 func (p Profile) ReadSettings(host Host, parse func(data []byte) error) error {
-	folder := p.hostFolder(host)
+	folder := p.HostFolder(host)
 	if folder == "" {
 		return nil
 	}
-	path := filepath.Join(folder, p.Settings)
+	return ReadSettings(filepath.Join(folder, p.Settings), parse)
+}
+
+// ReadSettings gives a settings file to parse, if it exists.
+func ReadSettings(path string, parse func(data []byte) error) error {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -80,9 +83,9 @@ func (p Profile) ReadSettings(host Host, parse func(data []byte) error) error {
 
 // LoginFiles lists the person's login file, if there is one.
 func (p Profile) LoginFiles(host Host) []string {
-	folder := p.hostFolder(host)
+	folder := p.HostFolder(host)
 	path := filepath.Join(folder, p.Login)
-	if _, err := os.Stat(path); folder == "" || err != nil {
+	if _, err := os.Stat(path); folder == "" || p.Login == "" || err != nil {
 		return nil
 	}
 	return []string{path}
@@ -108,14 +111,16 @@ func (p Profile) install(launch Launch, settings []byte) error {
 	if err != nil {
 		return err
 	}
-	if own, err := os.Stat(p.hostFolder(launch.Host)); err == nil && os.SameFile(own, folder) {
-		return fmt.Errorf("%s is the person's own folder, whose settings must not be replaced", p.hostFolder(launch.Host))
+	if own, err := os.Stat(p.HostFolder(launch.Host)); err == nil && os.SameFile(own, folder) {
+		return fmt.Errorf("%s is the person's own folder, whose settings must not be replaced", p.HostFolder(launch.Host))
 	}
-	err = replace(root, filepath.Join(p.Folder, p.Settings), func(name string) error {
-		return root.WriteFile(name, settings, 0o600)
-	})
-	if err != nil {
-		return err
+	if p.Settings != "" {
+		if err := WriteFile(root, filepath.Join(p.Folder, p.Settings), settings); err != nil {
+			return err
+		}
+	}
+	if p.Login == "" {
+		return nil
 	}
 	return p.LinkLogin(root, launch.Host)
 }
@@ -128,36 +133,4 @@ func (p Profile) LinkLogin(root *os.Root, host Host) error {
 		return root.RemoveAll(login)
 	}
 	return replace(root, login, func(name string) error { return root.Symlink(targets[0], name) })
-}
-
-// ensureFolder makes name a real folder, whatever an agent left in its place.
-func ensureFolder(root *os.Root, name string) (fs.FileInfo, error) {
-	if info, err := root.Lstat(name); err == nil && !info.IsDir() {
-		if err := root.Remove(name); err != nil {
-			return nil, err
-		}
-	}
-	if err := root.MkdirAll(name, 0o700); err != nil {
-		return nil, err
-	}
-	return root.Lstat(name)
-}
-
-// replace makes a file under a fresh name and renames it into place. Opening
-// the name itself would follow a link, or block on a pipe, that an agent put there.
-func replace(root *os.Root, name string, create func(name string) error) error {
-	if info, err := root.Lstat(name); err == nil && info.IsDir() {
-		if err := root.RemoveAll(name); err != nil {
-			return err
-		}
-	}
-	fresh := name + "." + rand.Text()
-	err := create(fresh)
-	if err == nil {
-		err = root.Rename(fresh, name)
-	}
-	if err != nil {
-		_ = root.Remove(fresh)
-	}
-	return err
 }

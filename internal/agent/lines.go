@@ -12,9 +12,9 @@ import (
 // lineBuffer is all that an idle agent holds; a longer line gets memory of its own.
 const lineBuffer = 16 << 10
 
-// readLines calls handle with each line that is not blank, until r ends. The
+// ReadLines calls handle with each line that is not blank, until r ends. The
 // bytes are valid only during the call.
-func readLines(r io.Reader, limit int, handle func(line []byte)) error {
+func ReadLines(r io.Reader, limit int, handle func(line []byte)) error {
 	reader := bufio.NewReaderSize(r, lineBuffer)
 	var long []byte
 	for {
