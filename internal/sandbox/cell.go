@@ -169,6 +169,7 @@ func (c *Cell) HostHook(hook string) proc.Spec {
 // Agent is how an agent of a kind runs: with its login, and the variables that
 // the workflow's command for it names. The adapter adds env.
 func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc.Spec {
+	needs = needs.Of(command)
 	text, files := c.withProjectScripts(command)
 	named := slices.Concat(c.Site.lookUp(needs.Env, nil), c.Site.lookUp(workflow.VariablesIn(command), c.Workflow.DotEnv))
 	spec := c.spec(c.Home(), text, files, named)

@@ -3,9 +3,11 @@ package kinds
 
 import (
 	"podium/internal/agent"
+	"podium/internal/agent/acp"
 	"podium/internal/agent/claude"
 	"podium/internal/agent/codex"
 	"podium/internal/agent/command"
+	"podium/internal/agent/opencode"
 )
 
 // Lookup returns the adapter for an agent.kind.
@@ -15,6 +17,12 @@ func Lookup(name string) (agent.Kind, bool) {
 		return codex.Kind{}, true
 	case "claude":
 		return claude.Kind{}, true
+	case "opencode":
+		return opencode.Kind{}, true
+	case "oh-my-opencode":
+		return opencode.Kind{OhMy: true}, true
+	case "acp":
+		return acp.Kind{}, true
 	case "command":
 		return command.Kind{}, true
 	default:
