@@ -1,10 +1,11 @@
 export CGO_ENABLED := 0
 
 AGENTS := test/agents/node_modules/.package-lock.json
+SLOW_AGENTS := test/agents/slow/node_modules/.package-lock.json
 CONTRACTS := test/contracts/node_modules/.package-lock.json
 TYPESCRIPT := test/browser/node_modules/.package-lock.json
 
-.PHONY: build generate test race lint chaos bench screenshots screenshots-tui screenshots-web
+.PHONY: build generate test test-agents race lint chaos bench screenshots screenshots-tui screenshots-web
 
 build:
 	go build -trimpath -o bin/podium ./cmd/podium
@@ -12,6 +13,11 @@ build:
 # The end-to-end tests build the binary themselves, which Go's test cache cannot see.
 test: $(AGENTS) $(CONTRACTS)
 	go test -count=1 -timeout 20m ./...
+
+# OpenCode, oh-my-opencode, Gemini CLI and the crews. An OpenCode server takes 600 MB, hence two at a time.
+test-agents: $(AGENTS) $(SLOW_AGENTS)
+	go test -tags slow -count=1 -p 1 -parallel 2 -timeout 60m ./test/conformance/... $(if $(wildcard test/crew),./test/crew/...)
+	go test -tags slow -count=1 -parallel 2 -timeout 20m ./test/e2e -run '^TestKind'
 
 race: $(AGENTS) $(CONTRACTS)
 	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./...
@@ -24,8 +30,9 @@ lint: bin/golangci-lint bin/templ $(TYPESCRIPT)
 	bin/templ generate -check -path internal/web/pages
 	test/browser/node_modules/.bin/tsc --noEmit -p test/browser
 	go vet ./...
+	go vet -tags slow ./test/...
 	GOOS=darwin go vet ./cmd/... ./internal/...
-	bin/golangci-lint run ./...
+	bin/golangci-lint run --build-tags slow ./...
 
 # The long form of the crash test: make chaos [KILLS=100] [SEED=1]
 chaos:
@@ -39,14 +46,19 @@ bench: build
 screenshots: screenshots-tui screenshots-web
 
 screenshots-tui: $(AGENTS)
-	go test -count=1 -timeout 20m ./...t/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
+	go test -count=1 -timeout 20m ./test/e2e -run TestTerminalScreenshot -terminal-image $(CURDIR)/docs/images/terminal.png
 
 screenshots-web: $(AGENTS)
-	go test -count=1 -timeout 20m ./...t/e2e -run TestDashboardShowsANight -dashboard-image $(CURDIR)/docs/images/dashboard.png
+	go test -count=1 -timeout 20m ./test/e2e -run TestDashboardShowsANight -dashboard-image $(CURDIR)/docs/images/dashboard.png
 
 $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	@command -v npm >/dev/null || { echo "The tests run the real Codex and Claude Code, which takes Node.js 18 or later with npm." >&2; exit 1; }
 	cd test/agents && npm ci --no-audit --no-fund
+	@touch $@
+
+$(SLOW_AGENTS): test/agents/slow/package.json test/agents/slow/package-lock.json
+	@command -v npm >/dev/null || { echo "These tests run the real OpenCode and Gemini CLI, which takes Node.js 20 or later with npm." >&2; exit 1; }
+	cd test/agents/slow && npm ci --no-audit --no-fund --ignore-scripts && npm rebuild opencode-ai
 	@touch $@
 
 $(CONTRACTS): test/contracts/package.json test/contracts/package-lock.json

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -91,7 +92,7 @@ func TestRefusedConnectionIsAnOutage(t *testing.T) {
 
 func TestMissingKeyIsALoginFault(t *testing.T) {
 	forEachKind(t, obey, func(_ *testing.T, r *rig) {
-		r.launch.Host.Environ = nil
+		r.launch.Host.Environ = slices.DeleteFunc(r.launch.Host.Environ, func(pair string) bool { return strings.HasSuffix(pair, "="+scripted.Key) })
 		r.wantCause(r.firstError(), model.CauseLogin)
 	}, usesModel)
 }
@@ -100,7 +101,7 @@ func TestRefusedLoginFailsEarlyUnderDefaultRetries(t *testing.T) {
 	forEachKind(t, always(scripted.Fail(http.StatusUnauthorized)), func(t *testing.T, r *rig) {
 		r.install(scripted.DefaultRetries)
 		r.wantCause(r.firstError(), model.CauseLogin)
-		if n := len(r.model.Requests()); n < 2 || n > 4 {
+		if n := len(r.model.Requests()); (n > 1) != r.can(retriesLogin) || n > 4 {
 			t.Errorf("made %d requests", n)
 		}
 	}, usesModel)
@@ -108,11 +109,11 @@ func TestRefusedLoginFailsEarlyUnderDefaultRetries(t *testing.T) {
 
 func TestQuotaFailsAtOnceWithItsReset(t *testing.T) {
 	reset := time.Now().Add(time.Hour).Truncate(time.Second)
-	forEachKind(t, always(scripted.OutOfQuota(reset)), func(t *testing.T, r *rig) {
+	forEach(t, always(scripted.OutOfQuota(reset)), func(t *testing.T, r *rig) {
 		r.install(scripted.DefaultRetries)
 		fault := r.wantCause(r.firstError(), model.CauseQuota)
 		if fault.ResetsAt.Equal(reset) != r.can(statesQuotaReset) {
 			t.Errorf("resets at %v; the model said %v", fault.ResetsAt, reset)
 		}
-	}, usesModel)
+	}, func(s subject) bool { return s.can(usesModel) && !s.can(waitsOutQuota) })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,46 +22,11 @@ import (
 	"podium/test/scripted"
 )
 
-// patience bounds every wait; only a failing test uses it up.
-const patience = time.Minute
+// patience bounds every wait; only a failing test uses it up. OpenCode retries a lost connection for 70 seconds.
+const patience = 2 * time.Minute
 
 // usdPerRequest is the list price of one scripted request to scripted.ClaudeModel.
 const usdPerRequest = 0.00447
-
-// ability is something that not every kind can do.
-type ability int
-
-const (
-	usesModel ability = iota
-	keepsConversation
-	takesSteering
-	asksQuestions
-	callsHostTools
-	delegates
-	statesQuotaReset
-	hasOwnSandbox
-	reportsCost
-)
-
-// subject is a kind under test.
-type subject struct {
-	name      string
-	command   string
-	abilities []ability
-	// instructions is the file in which a repository speaks to the agent.
-	instructions string
-}
-
-var subjects = []subject{
-	{name: "codex", instructions: "AGENTS.md", abilities: []ability{
-		usesModel, keepsConversation, takesSteering, asksQuestions, callsHostTools, delegates, statesQuotaReset, hasOwnSandbox,
-	}},
-	{name: "claude", instructions: "CLAUDE.md", abilities: []ability{
-		usesModel, keepsConversation, takesSteering, asksQuestions, callsHostTools, delegates, reportsCost,
-	}},
-	// The same obedience as obey, with no model.
-	{name: "command", command: `sh -c "$(cat)" </dev/null && echo done`},
-}
 
 // obey runs the user's message as a shell command, and then says "done".
 func obey(r scripted.Request) scripted.Reply {
@@ -74,9 +40,15 @@ func always(reply scripted.Reply) scripted.Script {
 
 // forEachKind runs a test with a fresh rig for each kind that has the abilities.
 func forEachKind(t *testing.T, script scripted.Script, test func(*testing.T, *rig), needed ...ability) {
+	forEach(t, script, test, func(s subject) bool {
+		return !slices.ContainsFunc(needed, func(a ability) bool { return !s.can(a) })
+	})
+}
+
+func forEach(t *testing.T, script scripted.Script, test func(*testing.T, *rig), wanted func(subject) bool) {
 	t.Parallel()
 	for _, s := range subjects {
-		if slices.ContainsFunc(needed, func(a ability) bool { return !s.can(a) }) {
+		if s.slow != slow || !wanted(s) {
 			continue
 		}
 		t.Run(s.name, func(t *testing.T) {
@@ -85,8 +57,6 @@ func forEachKind(t *testing.T, script scripted.Script, test func(*testing.T, *ri
 		})
 	}
 }
-
-func (s subject) can(a ability) bool { return slices.Contains(s.abilities, a) }
 
 // rig is a person's machine in miniature: their home, a workspace, a private home and a model.
 type rig struct {
@@ -97,7 +67,7 @@ type rig struct {
 	model  *scripted.Server
 	launch agent.Launch
 	dir    string
-	// env is the run's environment, before what the kind needs from the host.
+	// env is the run's environment, PATH first, before what the kind needs from the host.
 	env      []string
 	readable []string
 	host     *proc.Host
@@ -110,9 +80,9 @@ type rig struct {
 }
 
 func newRig(t *testing.T, s subject, script scripted.Script) *rig {
-	kind, ok := kinds.Lookup(s.name)
+	kind, ok := kinds.Lookup(s.kindName)
 	if !ok {
-		t.Fatalf("no kind is named %s", s.name)
+		t.Fatalf("no kind is named %s", s.kindName)
 	}
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
@@ -142,9 +112,12 @@ func newRig(t *testing.T, s subject, script scripted.Script) *rig {
 		Spawn:       r.spawn,
 		Emit:        r.emit,
 	}
-	r.install(scripted.NoRetries)
 
-	bin := agents.BinDir(t)
+	binDir := agents.BinDir
+	if s.slow {
+		binDir = agents.SlowBinDir
+	}
+	bin := binDir(t)
 	node, err := exec.LookPath("node")
 	must(t, err)
 	node, err = filepath.EvalSymlinks(node)
@@ -155,6 +128,7 @@ func newRig(t *testing.T, s subject, script scripted.Script) *rig {
 		"GIT_AUTHOR_NAME=Agent", "GIT_AUTHOR_EMAIL=agent@example.com",
 		"GIT_COMMITTER_NAME=Agent", "GIT_COMMITTER_EMAIL=agent@example.com",
 	}
+	r.install(scripted.NoRetries)
 	r.git("init", "-q")
 	return r
 }
@@ -177,6 +151,7 @@ func (r *rig) install(retries scripted.Retries) {
 	var err error
 	r.launch.Host.Environ, err = r.model.Install(r.launch.Host.Home, retries)
 	must(r.t, err)
+	r.launch.Host.Environ = append(r.launch.Host.Environ, r.env[0])
 }
 
 func (r *rig) git(args ...string) string {
@@ -189,7 +164,7 @@ func (r *rig) git(args ...string) string {
 
 // spawn gives the agent what its kind says that it needs, and no more.
 func (r *rig) spawn(command string, env []string) (agent.Process, error) {
-	needs := r.kind.Needs(r.launch.Host)
+	needs := r.kind.Needs(r.launch.Host).Of(command)
 	spec := proc.Spec{Args: proc.Shell(command), Dir: r.launch.Workspace, Env: slices.Clone(r.env), Transcript: r}
 	for _, name := range needs.Env {
 		if value := r.launch.Host.Getenv(name); value != "" {
@@ -278,20 +253,30 @@ func (r *rig) lastRequest() scripted.Request {
 	return requests[len(requests)-1]
 }
 
-// wantExactUsage compares what was emitted with what the model reported.
-func (r *rig) wantExactUsage() {
+// wantUsage compares what was emitted with what the model reported, but for some
+// requests that the kind cannot count. One that does not count turns may only fall short.
+func (r *rig) wantUsage(lost int64) {
 	r.t.Helper()
 	got, want := r.used(), r.model.Usage()
-	needs := r.kind.Needs(r.launch.Host)
-	if got.Input != want.Input || got.Cached != want.Cached || got.Output != want.Output || got.Counted != needs.ReportsTokens {
-		r.t.Errorf("used %+v, but the model reported %+v", got, want)
+	requests := want.Tokens()/scripted.TokensPerRequest - lost
+	want.USD = usdPerRequest * float64(requests)
+	const rounding = 1e-9
+	switch {
+	case got.Tokens() > want.Tokens(), got.Cached > want.Cached, got.USD > usdPerRequest*float64(requests+lost)+rounding:
+	case !r.can(countsTurns):
+		return
+	case got.Counted != (requests > 0), got.Tokens() != requests*scripted.TokensPerRequest:
+	case lost == 0 && (got.Input != want.Input || got.Cached != want.Cached):
+	case got.Priced != (got.Counted && r.can(reportsCost)), got.Priced && math.Abs(got.USD-want.USD) > rounding:
+	default:
+		return
 	}
-	if needs.ReportsCost {
-		want.USD = usdPerRequest * float64(want.Tokens()/scripted.TokensPerRequest)
-	}
-	if difference := got.USD - want.USD; got.Priced != needs.ReportsCost || difference > 1e-9 || difference < -1e-9 {
-		r.t.Errorf("used %+v, want $%v", got, want.USD)
-	}
+	r.t.Errorf("used %+v, but the model reported %+v, of which %d requests may be lost", got, want, lost)
+}
+
+func (r *rig) wantExactUsage() {
+	r.t.Helper()
+	r.wantUsage(0)
 }
 
 func (r *rig) wantCause(err error, want model.Cause) model.Fault {

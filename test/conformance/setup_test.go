@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func (r *rig) offer(tool agent.Tool) {
 	}))
 	r.t.Cleanup(endpoint.Close)
 	r.env = append(r.env, "RUN_TOKEN=run-token")
-	r.launch.Tools, r.launch.MCP = []agent.Tool{tool}, agent.MCPEndpoint{URL: endpoint.URL, TokenEnv: "RUN_TOKEN"}
+	r.launch.Tools, r.launch.MCP = []agent.Tool{tool}, agent.MCPEndpoint{URL: endpoint.URL, TokenEnv: "RUN_TOKEN", Token: "run-token"}
 }
 
 func TestHostToolsAnswerAndFailAlsoAfterAResume(t *testing.T) {
@@ -79,13 +80,15 @@ func TestModelEffortAndInstructionsReachTheModel(t *testing.T) {
 	forEachKind(t, scripted.Steps(), func(t *testing.T, r *rig) {
 		const rule = "Always indent with seven spaces."
 		must(t, os.WriteFile(filepath.Join(r.launch.Workspace, r.instructions), []byte(rule), 0o600))
-		r.launch.Model, r.launch.Effort = "claude-opus-4-6", "low"
+		if r.launch.Model = r.otherModel; r.can(takesEffort) {
+			r.launch.Effort = "low"
+		}
 		r.turn(r.start(), "work")
 		request := r.lastRequest()
-		if request.Model != r.launch.Model || r.emitted(agent.Used)[0].Model != r.launch.Model {
+		if request.Model != path.Base(r.launch.Model) || r.emitted(agent.Used)[0].Model != r.launch.Model {
 			t.Errorf("asked %s, and reported %+v", request.Model, r.emitted(agent.Used))
 		}
-		for _, want := range []string{rule, `"effort":"low"`} {
+		for _, want := range []string{rule, r.lowEffort} {
 			if !strings.Contains(request.Body, want) {
 				t.Errorf("the request lacks %s", want)
 			}

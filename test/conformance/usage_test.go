@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	"podium/internal/agent"
@@ -30,9 +31,11 @@ func wantStopsNear(t *testing.T, r *rig, requests int, over func(model.Usage) bo
 }
 
 func TestTokensArriveInTimeToStopATurn(t *testing.T) {
-	forEachKind(t, always(scripted.Shell("true")), func(t *testing.T, r *rig) {
+	// Gemini CLI ends a turn that repeats one command.
+	script := func(r scripted.Request) scripted.Reply { return scripted.Shell(fmt.Sprint("echo ", r.Step)) }
+	forEachKind(t, script, func(t *testing.T, r *rig) {
 		wantStopsNear(t, r, 5, func(u model.Usage) bool { return u.Tokens() >= 5*scripted.TokensPerRequest })
-	}, usesModel)
+	}, countsEarly)
 }
 
 func TestCostArrivesInTimeToStopATurn(t *testing.T) {

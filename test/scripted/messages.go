@@ -13,7 +13,7 @@ import (
 // messagesAPI is Anthropic's Messages API, as Claude Code uses it.
 type messagesAPI struct{}
 
-func (messagesAPI) parse(header http.Header, body []byte) (Request, error) {
+func (messagesAPI) parse(r *http.Request, body []byte) (Request, error) {
 	var wire struct {
 		Model    string `json:"model"`
 		Stream   bool   `json:"stream"`
@@ -26,7 +26,7 @@ func (messagesAPI) parse(header http.Header, body []byte) (Request, error) {
 		return Request{}, err
 	}
 	request := Request{
-		Conversation: header.Get("X-Claude-Code-Session-Id"), Model: wire.Model, Body: string(body), whole: !wire.Stream,
+		Conversation: r.Header.Get("X-Claude-Code-Session-Id"), Model: wire.Model, Body: string(body), whole: !wire.Stream,
 	}
 	for _, message := range wire.Messages {
 		if message.Role == "assistant" {

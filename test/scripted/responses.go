@@ -10,7 +10,7 @@ import (
 // responsesAPI is OpenAI's Responses API, as Codex uses it.
 type responsesAPI struct{}
 
-func (responsesAPI) parse(header http.Header, body []byte) (Request, error) {
+func (responsesAPI) parse(r *http.Request, body []byte) (Request, error) {
 	var wire struct {
 		Model string `json:"model"`
 		Input []struct {
@@ -23,7 +23,7 @@ func (responsesAPI) parse(header http.Header, body []byte) (Request, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	request := Request{Conversation: header.Get("Thread-Id"), Model: wire.Model, Body: string(body)}
+	request := Request{Conversation: r.Header.Get("Thread-Id"), Model: wire.Model, Body: string(body)}
 	for _, item := range wire.Input {
 		switch {
 		case item.Type == "function_call_output":

@@ -1,6 +1,6 @@
-// Package scripted is a model that follows a script. It speaks the two wire
-// APIs that Codex and Claude Code use, so that tests drive the real programs
-// with no account and no network.
+// Package scripted is a model that follows a script. It speaks the wire APIs
+// that Codex, Claude Code, OpenCode and Gemini CLI use, so that tests drive the
+// real programs with no account and no network.
 package scripted
 
 import (
@@ -13,7 +13,7 @@ type Script func(Request) Reply
 
 // Request is one model request, whichever agent sent it.
 type Request struct {
-	// Conversation is the agent's own id. Claude Code's sub-agents share their parent's.
+	// Conversation is the agent's own id. Claude Code's sub-agents share their parent's, and Gemini CLI sends none.
 	Conversation string
 	Model        string
 	// Messages holds what the user has said so far, without the context that the agent adds.
@@ -27,6 +27,8 @@ type Request struct {
 
 	// whole asks for one JSON answer in place of a stream.
 	whole bool
+	// history is how many tokens are read from the cache beyond the usual.
+	history int64
 }
 
 // Message is the user's latest message.
@@ -84,6 +86,7 @@ const (
 	say action = iota
 	shell
 	callTool
+	callOwnTool
 	ask
 	delegate
 	fail
@@ -103,11 +106,16 @@ func CallTool(name, arguments string) Reply {
 	return Reply{action: callTool, text: name, arguments: json.RawMessage(arguments)}
 }
 
+// CallOwnTool calls one of OpenCode's own tools.
+func CallOwnTool(name, arguments string) Reply {
+	return Reply{action: callOwnTool, text: name, arguments: json.RawMessage(arguments)}
+}
+
 // Ask puts a yes-or-no question to the person by the agent's own means.
 func Ask(question string) Reply { return Reply{action: ask, text: question} }
 
 // Delegate starts a sub-agent, whose first message is the task. Claude Code
-// waits for the sub-agent; Codex does not.
+// and OpenCode wait for the sub-agent; Codex does not.
 func Delegate(task string) Reply { return Reply{action: delegate, text: task} }
 
 // Fail answers with an HTTP error. Agents resend, so a script should keep to it.

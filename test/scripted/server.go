@@ -18,6 +18,8 @@ const (
 	cacheWriteTokens = 200
 	cacheReadTokens  = 400
 	outputTokens     = 100
+	// reasoningTokens are part of outputTokens.
+	reasoningTokens = 30
 
 	// TokensPerRequest is what one answered request counts against a budget.
 	TokensPerRequest = freshTokens + cacheWriteTokens + outputTokens
@@ -37,7 +39,7 @@ type Server struct {
 
 // dialect is one wire API.
 type dialect interface {
-	parse(header http.Header, body []byte) (Request, error)
+	parse(r *http.Request, body []byte) (Request, error)
 	// answer writes a good response; id is unique to it.
 	answer(w http.ResponseWriter, request Request, reply Reply, id int64)
 	// refuse writes a Fail or OutOfQuota reply.
@@ -50,9 +52,14 @@ func Start(script Script) *Server {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/responses", s.handler(responsesAPI{}))
 	mux.Handle("POST /v1/messages", s.handler(messagesAPI{}))
+	mux.Handle("POST /v1/chat/completions", s.handler(chatAPI{}))
+	mux.Handle("POST /v1beta/models/{call}", s.handler(geminiAPI{}))
 	s.http = httptest.NewServer(mux)
 	return s
 }
+
+// URL is where the server listens.
+func (s *Server) URL() string { return s.http.URL }
 
 // Close stops the server, after which connections are refused. Only the first call counts.
 func (s *Server) Close() {
@@ -86,11 +93,11 @@ func (s *Server) handler(api dialect) http.HandlerFunc {
 		if err != nil {
 			return // the agent has gone
 		}
-		if r.Header.Get("Authorization") != "Bearer "+Key && r.Header.Get("X-Api-Key") != Key {
+		if r.Header.Get("Authorization") != "Bearer "+Key && r.Header.Get("X-Api-Key") != Key && r.Header.Get("X-Goog-Api-Key") != Key {
 			api.refuse(w, Fail(http.StatusUnauthorized))
 			return
 		}
-		request, err := api.parse(r.Header, body)
+		request, err := api.parse(r, body)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
@@ -114,17 +121,17 @@ func (s *Server) handler(api dialect) http.HandlerFunc {
 			if r.Context().Err() != nil {
 				return // nobody is left to be told of the tokens
 			}
-			s.count()
+			s.count(request)
 			api.answer(w, request, reply, s.ids.Add(1))
 		}
 	}
 }
 
-func (s *Server) count() {
+func (s *Server) count(request Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.usage = s.usage.Add(model.Usage{
-		Input: freshTokens + cacheWriteTokens, Cached: cacheReadTokens, Output: outputTokens, Counted: true,
+		Input: freshTokens + cacheWriteTokens, Cached: cacheReadTokens + request.history, Output: outputTokens, Counted: true,
 	})
 }
 
@@ -142,6 +149,9 @@ func sendEvent(w io.Writer, name, fields string) {
 	}
 	_, _ = fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", name, name, fields)
 }
+
+// sendData writes a server-sent event that has no name.
+func sendData(w io.Writer, data string) { _, _ = fmt.Fprintf(w, "data: %s\n\n", data) }
 
 func sendJSON(w http.ResponseWriter, status int, body string) {
 	w.Header().Set("Content-Type", "application/json")
