@@ -37,6 +37,7 @@ var rows = []row{
 	{"drain-small", drainSmall},
 	{"latency-large", latencyLarge},
 	{"latency-history", latencyHistory},
+	{"team", teamRow},
 	{"report", reportRow},
 	{"import", importRow},
 	{"commands", commandsRow},

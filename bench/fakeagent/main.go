@@ -5,8 +5,8 @@
 // folder. The file holds the moment at which the turn arrived, in Unix
 // nanoseconds, which lets the harness time it with no hole in any sandbox.
 //
-// After the name, "say N" makes the turn N messages longer, "hold" keeps it from
-// ending, and "tick" does that and reports more tokens every second.
+// After the name, "say N" makes the turn N messages longer, "wait N" makes it take
+// N milliseconds, "hold" keeps it from ending, and "tick" does that and reports more tokens every second.
 package main
 
 import (
@@ -113,6 +113,10 @@ func takeTurn(r request, arrived time.Time, out io.Writer) (notifications string
 	case "tick":
 		go tick(out)
 	case "hold":
+	case "wait":
+		millis, _ := strconv.Atoi(words[2])
+		time.Sleep(time.Duration(millis) * time.Millisecond)
+		notifications += turnCompleted
 	case "say":
 		count, _ := strconv.Atoi(words[2])
 		notifications += strings.Repeat(message, count) + turnCompleted

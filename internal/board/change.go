@@ -1,6 +1,7 @@
 package board
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -26,9 +27,14 @@ func ChangeIn(tx *store.Tx, name, by string, change func(*store.Tx, *model.Issue
 	if err != nil {
 		return nil, err
 	}
-	before := issue.State
+	was, before := *issue, issue.State
 	if err := change(tx, issue); err != nil {
 		return nil, err
+	}
+	if issue.Member != nil && was.Member != nil {
+		if err := followMember(tx, &was, issue, by); err != nil {
+			return nil, err
+		}
 	}
 	if ticket := issue.Ticket; ticket != nil && issue.State != before {
 		if before.Closed() && !issue.State.Closed() && ticket.Phase.Terminal() {
@@ -54,6 +60,7 @@ func Edit(p *project.Project, name, by string, edit func(*Draft)) (*model.Issue,
 			return err
 		}
 		draft := Draft{Issue: *issue, Description: texts.Description}
+		draft.Labels = slices.Clone(issue.Labels)
 		edit(&draft)
 		if err := draft.Clean(); err != nil {
 			return err
@@ -61,11 +68,14 @@ func Edit(p *project.Project, name, by string, edit func(*Draft)) (*model.Issue,
 		if draft.Type != issue.Type && (issue.LiveRun != 0 || issue.Attempts > 0) {
 			return model.Errorf(model.CodeWrongState, "%s has been worked on as %s, so its type is fixed; file a new issue", issue.Identifier, issue.Type)
 		}
+		if !slices.Equal(draft.Labels, issue.Labels) {
+			draft.Overrides.Routed = nil // A person may loosen a review.
+		}
 		*issue = draft.Issue
 		if err := link(tx, issue); err != nil {
 			return err
 		}
-		return tx.SetDescription(issue.ID, draft.Description)
+		return tx.SetDescription(issue, draft.Description)
 	})
 }
 

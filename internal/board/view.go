@@ -25,13 +25,16 @@ type Card struct {
 	BlockedBy   []string        `json:"blocked_by"`
 	Ticket      *Ticket         `json:"ticket,omitempty"`
 	Pull        *Pull           `json:"pull_request,omitempty"`
-	Branch      *string         `json:"branch"`
-	Commit      *string         `json:"commit"`
-	Landed      *string         `json:"landed_commit"`
-	Checks      *model.Verdict  `json:"checks"`
-	Change      model.Change    `json:"change"`
-	Summary     string          `json:"summary"`
-	Attempts    int             `json:"attempts"`
+	// Team is set if its children work for it, and Role is task or try if it works for its parent.
+	Team     *Team          `json:"team,omitempty"`
+	Role     string         `json:"role,omitempty"`
+	Branch   *string        `json:"branch"`
+	Commit   *string        `json:"commit"`
+	Landed   *string        `json:"landed_commit"`
+	Checks   *model.Verdict `json:"checks"`
+	Change   model.Change   `json:"change"`
+	Summary  string         `json:"summary"`
+	Attempts int            `json:"attempts"`
 	Spend
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
@@ -41,6 +44,14 @@ type Card struct {
 	Comments []*model.Comment `json:"comments,omitzero"`
 	Draft    string           `json:"draft,omitempty"`
 	Run      int64            `json:"live_attempt_id,omitempty"`
+}
+
+// Team is the heading of an issue's team.
+type Team struct {
+	Name  string          `json:"name"`
+	Phase model.TeamPhase `json:"phase"`
+	// Rivals says that its children are tries at the whole issue.
+	Rivals bool `json:"rivals,omitempty"`
 }
 
 // Ticket is an issue's original in a hosted tracker.
@@ -131,6 +142,14 @@ func CardOf(issue *model.Issue) *Card {
 		for _, blocker := range t.Awaits {
 			card.BlockedBy = append(card.BlockedBy, blocker.Identifier)
 		}
+	}
+	if team := issue.Team; team != nil {
+		card.Team = &Team{Name: team.Name, Phase: issue.TeamPhase(), Rivals: team.Rivals}
+	}
+	if issue.IsTask() {
+		card.Role = "task"
+	} else if issue.Member != nil {
+		card.Role = "try"
 	}
 	if work.Branch != "" {
 		card.Commit = &work.Head

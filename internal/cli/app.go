@@ -90,6 +90,7 @@ const (
 	groupWork    = "work"
 	groupWatch   = "watch"
 	groupMorning = "morning"
+	groupSetUp   = "setup"
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -111,8 +112,9 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	start.addFlags(root, true)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.place.Config, "config", "", "the workflow `file` (default WORKFLOW.md in the project)")
+	flags.StringVarP(&a.place.Config, "config", "c", "", "the workflow `file` (default WORKFLOW.md in the project)")
 	flags.StringVar(&a.place.Dir, "project-dir", "", "the project `folder` (default the nearest one with WORKFLOW.md or .git)")
+	flags.StringVar(&a.place.Profile, "profile", "", "the workflow's `profile` to use")
 	flags.BoolVar(&a.json, "json", false, "print results and errors as JSON")
 	flags.BoolVar(&a.noColor, "no-color", false, "print no colours")
 	flags.BoolVar(&a.verbose, "verbose", false, "show more detail")
@@ -122,13 +124,14 @@ func (a *app) rootCommand() *cobra.Command {
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.channelCommand()}},
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.teamCommand(), a.channelCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
 			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},
 		{groupMorning, "Review:", []*cobra.Command{
 			a.reportCommand(), a.reviewCommand(), a.diffCommand(), a.approveCommand(), a.reworkCommand(), a.rejectCommand(), a.draftCommand(), a.attemptCommand(),
 		}},
+		{groupSetUp, "Set up:", slices.Concat(a.setupCommands(), a.workflowCommands(), a.doctorCommands())},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
 		for _, command := range group.commands {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ import (
 func (a *app) boardCommand() *cobra.Command {
 	return group("board", "File, list and change issues",
 		a.boardInit(), a.boardCreate(), a.boardList(), a.boardShow(), a.boardMove(), a.boardAssign(), a.boardComment(), a.boardEdit(),
-		a.boardImport(), a.boardExport(),
+		a.boardImport(), a.boardExport(), a.boardDispatch(),
 	)
 }
 
@@ -250,12 +251,16 @@ func (a *app) printCard(card *board.Card) {
 		ticket = strings.TrimSpace(card.Ticket.URL + " (" + card.Ticket.State + ")")
 	}
 	// Scripts rely on these lines being there, in this order, even when empty.
-	for _, field := range [][2]string{
+	fields := [][2]string{
 		{"ID", card.Identifier}, {"State", string(card.State)}, {"Title", card.Title}, {"Labels", strings.Join(card.Labels, ",")},
 		{"Assignee", orEmpty(card.Assignee)}, {"Parent", orEmpty(card.Parent)}, {"Children", strings.Join(card.Children, ",")},
 		{"BlockedBy", strings.Join(card.BlockedBy, ",")}, {"ClaimedBy", claimedBy},
-		{"CreatedAt", card.CreatedAt.Format(time.RFC3339)}, {"UpdatedAt", card.UpdatedAt.Format(time.RFC3339)},
-	} {
+	}
+	if team := card.Team; team != nil && !team.Rivals {
+		status := cmp.Or(map[model.State]string{model.InProgress: "running", model.Retry: "retry", model.Todo: "queued", model.Backlog: "queued"}[card.State], string(team.Phase))
+		fields = append(fields, [][2]string{{"Team", team.Name}, {"TeamStatus", status}, {"TeamPhase", string(team.Phase)}}...)
+	}
+	for _, field := range append(fields, [][2]string{{"CreatedAt", card.CreatedAt.Format(time.RFC3339)}, {"UpdatedAt", card.UpdatedAt.Format(time.RFC3339)}}...) {
 		a.out.Printf("%s: %s\n", field[0], field[1])
 	}
 	for _, field := range [][2]string{

@@ -67,11 +67,11 @@ func (a *app) resumeCommand() *cobra.Command {
 		}
 		sentence := "Resumed."
 		if duration > 0 {
-			sentence = "Resumed for " + length + "; then it pauses again."
+			sentence = "Resumed for " + length + "."
 		}
 		return a.done(p, control.Resume(p, duration), sentence)
 	})
-	cmd.Flags().StringVar(&length, "for", "", "pause again after this `duration`")
+	cmd.Flags().StringVar(&length, "for", "", "start runs for this `duration` only, also outside the workflow's hours")
 	return cmd
 }
 

@@ -36,7 +36,7 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		return a.printTaskResult(context.WithoutCancel(ctx), p, issue.Identifier)
 	})
-	cmd.Flags().StringVar(&overrides.Agent, "agent", "", "the `kind` of agent: codex or claude (default the workflow's, or the first on PATH)")
+	cmd.Flags().StringVar(&overrides.Agent, "agent", "", "the `kind` of agent, such as codex, claude or opencode (default the workflow's, or the first on PATH)")
 	cmd.Flags().StringArrayVar(&overrides.Checks, "check", nil, "a `command` that must pass; may be repeated (default the workflow's, or detected)")
 	return cmd
 }
@@ -46,7 +46,7 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 	if err != nil {
 		return err
 	}
-	checks := strings.Join(wf.With(issue.Overrides).Checks, " && ")
+	checks := strings.Join(wf.For(issue).Checks, " && ")
 	a.err.Printf("%s starts from the last commit on %s. Checks: %s\n", words.Bold(issue.Identifier), cmp.Or(issue.Work.Onto, "the remote's base branch"),
 		cmp.Or(checks, "none were found, so the work will be unchecked; give one with --check"))
 	if pid := p.SchedulerPid(); pid != 0 {

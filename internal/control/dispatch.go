@@ -14,13 +14,16 @@ func Pause(p *project.Project) error {
 	return p.Store.ChangeControls(func(c *model.Controls) { c.PauseAt = time.Now() })
 }
 
-// Resume lifts a pause, for a while if that is positive, and has every hold tried at once.
+// Resume lifts a pause, and has every hold tried at once. With a duration, runs may start for so
+// long even outside the workflow's hours. Then it pauses, unless only those hours held it before.
 func Resume(p *project.Project, duration time.Duration) error {
+	wf, err := p.Workflow()
+	hasHours := err == nil && wf.Hours != nil
 	return p.Store.ChangeControls(func(c *model.Controls) {
 		now := time.Now()
-		c.PauseAt = time.Time{}
-		if duration > 0 {
-			c.PauseAt = now.Add(duration)
+		pauses := duration > 0 && (!hasHours || !c.PauseAt.IsZero())
+		if c.PauseAt, c.OpenUntil = (time.Time{}), now.Add(duration); pauses {
+			c.PauseAt = c.OpenUntil
 		}
 		for i := range c.Holds {
 			c.Holds[i].Until, c.Holds[i].Trials = now, 0

@@ -75,7 +75,7 @@ func LookAt(p *project.Project, snapshot *model.Snapshot) *Outlook {
 	for _, ruling := range o.Plan.Park {
 		o.parks[ruling.Issue.ID] = ruling.Outcome
 	}
-	for _, issue := range slices.Concat(o.Plan.Start, o.Plan.Land) {
+	for _, issue := range slices.Concat(o.Plan.Start, o.Plan.Land, o.Plan.Release, slices.Concat(o.Plan.Join...)) {
 		o.going[issue.ID] = true
 	}
 	for _, issue := range snapshot.Issues {
@@ -96,7 +96,7 @@ func (o *Outlook) standingToGo(issue *model.Issue) *Standing {
 	standing := stand(issue, "starts now", "")
 	if only := o.Snapshot.Controls.Scheduler.Only; o.Pid == 0 {
 		standing.Why, standing.Next, standing.WaitsFor = "ready to go, but no scheduler is running", "podium start", plan.ForScheduler
-	} else if len(only) > 0 && !slices.Contains(only, issue.Identifier) {
+	} else if !plan.InScope(o.Snapshot, only, issue) {
 		standing.Why, standing.Next, standing.WaitsFor = "ready to go, but the scheduler works on "+model.Some(only)+" alone", "podium start", plan.ForScheduler
 	}
 	if issue.State == model.Review {
@@ -117,7 +117,7 @@ func (o *Outlook) Standing(issue *model.Issue) *Standing {
 		standing.WaitsFor, standing.Until, standing.Held = wait.Kind, wait.Until, wait.Blocker != nil
 		return standing
 	case o.parks[issue.ID] != nil:
-		return stand(issue, "will be parked: it "+o.parks[issue.ID].Detail, "podium retry "+id)
+		return stand(issue, "will be parked: "+o.parks[issue.ID].Detail, "podium retry "+id)
 	case o.going[issue.ID]:
 		return o.standingToGo(issue)
 	case issue.LiveRun != 0 && o.Pid == 0:

@@ -47,6 +47,7 @@ const (
 	ByAgent    = "agent"
 	ByReviewer = "reviewer"
 	ByTracker  = "tracker"
+	ByLeader   = "leader"
 )
 
 // MaxMessage is the most bytes in one message.
@@ -219,6 +220,7 @@ const (
 	ProgressStep    ProgressKind = "step"
 	ProgressCheck   ProgressKind = "check"
 	ProgressWarning ProgressKind = "warning"
+	ProgressTeam    ProgressKind = "team"
 )
 
 // Progress is the detail of a progress event.
@@ -228,8 +230,9 @@ type Progress struct {
 	Command string       `json:"cmd,omitempty"`
 	// Input is that of a tool other than the shell.
 	Input string `json:"input_summary,omitempty"`
-	// Status is the new state, a run's ending, or a check's verdict.
+	// Status is the new state, a run's ending, a check's verdict, or the type of a team's event.
 	Status string `json:"status,omitempty"`
+	Task   string `json:"task,omitempty"`
 	Reason Reason `json:"reason,omitempty"`
 	Text   string `json:"text,omitempty"`
 }

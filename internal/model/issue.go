@@ -107,6 +107,9 @@ type Issue struct {
 	BlockedBy []string
 	// Ticket is nil for an issue of the board's own.
 	Ticket *Ticket
+	// Team is set if its children work for it, and Member if it works for its parent.
+	Team   *Team
+	Member *Member
 
 	State  State
 	Reason Reason
@@ -146,12 +149,43 @@ type Allowance struct {
 	Postponed int `json:"postponed,omitempty"`
 	// PullFixes counts the times in a row that its pull request's checks sent it back.
 	PullFixes int `json:"pull_fixes,omitempty"`
+	// TeamFixes counts the fix tasks that its team's verification led to.
+	TeamFixes int `json:"team_fixes,omitempty"`
 }
 
-// Overrides are the settings that `podium run` fixes for one issue.
+// Overrides are the settings that are fixed for one issue.
 type Overrides struct {
 	Agent  string   `json:"agent,omitempty"`
 	Checks []string `json:"checks,omitempty"`
+	// Now says that a person is waiting for it, whatever the workflow's hours are.
+	Now bool `json:"now,omitempty"`
+	// Candidate says which of agent.candidates Agent is, counting from 1.
+	Candidate int `json:"candidate,omitempty"`
+	// Model is the one that the description's marker asks for.
+	Model string `json:"model,omitempty"`
+	// Routed is how the issue stood before any agent had it.
+	Routed *Routing `json:"routed,omitempty"`
+}
+
+// Routing is what routes go by.
+type Routing struct {
+	Labels []string `json:"labels,omitempty"`
+	State  string   `json:"state"`
+}
+
+// MarkedModel returns the NAME of a description's first <!-- model: NAME -->, or "".
+func MarkedModel(description string) string {
+	for {
+		_, rest, opened := strings.Cut(description, "<!--")
+		comment, after, closed := strings.Cut(rest, "-->")
+		if !opened || !closed {
+			return ""
+		}
+		if key, name, _ := strings.Cut(comment, ":"); Fold(key) == "model" {
+			return Clip(strings.TrimSpace(name), 200)
+		}
+		description = after
+	}
 }
 
 // Comment is a note on an issue.

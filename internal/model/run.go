@@ -42,6 +42,8 @@ const (
 	Moved Ending = "moved"
 	// Continues is an issue that is still active when its run has no turns left.
 	Continues Ending = "continues"
+	// Delegated has left the work to the issue's team.
+	Delegated Ending = "delegated"
 	// Stuck needs a person, for Outcome.Reason.
 	Stuck Ending = "parked"
 	// Faulted may go better another time; Outcome.Fault says whose fault it was.
@@ -54,6 +56,8 @@ const (
 	Deferred Ending = "deferred"
 	// Delivered is on the base branch.
 	Delivered Ending = "landed"
+	// Joined is on its team's branch.
+	Joined Ending = "joined"
 	// Published is in its pull request.
 	Published Ending = "published"
 	// Returned could not land, and goes back to its agent.

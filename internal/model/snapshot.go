@@ -27,9 +27,11 @@ type Spend struct {
 type Controls struct {
 	// PauseAt is when dispatch stops, or stopped. Zero is never.
 	PauseAt time.Time `json:"pause_at,omitzero"`
-	Raise   Raise     `json:"raise,omitzero"`
-	Holds   []Hold    `json:"holds,omitempty"`
-	Streak  Streak    `json:"streak,omitzero"`
+	// OpenUntil is how long runs may start outside the workflow's hours.
+	OpenUntil time.Time `json:"open_until,omitzero"`
+	Raise     Raise     `json:"raise,omitzero"`
+	Holds     []Hold    `json:"holds,omitempty"`
+	Streak    Streak    `json:"streak,omitzero"`
 	// Quotas holds what each kind of agent last said of its subscription.
 	Quotas map[string]Quota `json:"quotas,omitempty"`
 	Sync   Sync             `json:"sync,omitzero"`

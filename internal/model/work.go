@@ -42,6 +42,8 @@ type Work struct {
 	// Unmerged is the change as it was before those conflicts.
 	Unmerged string `json:"unmerged,omitempty"`
 
+	// Planned says that the agent has written the plan that was asked of it.
+	Planned bool `json:"planned,omitempty"`
 	// Finished says that the agent's last turn ended well, so that a run which
 	// finds no new message goes straight to the checks.
 	Finished bool `json:"finished,omitempty"`

@@ -86,22 +86,25 @@ func (d DayBudget) covers(runs int) bool {
 
 // Overspent returns the outcome for an issue whose agent may spend no more, or nil.
 func Overspent(issue *model.Issue, day model.Spend, limits model.Limits) *model.Outcome {
-	used := issue.Allowance
+	used, verb := issue.Allowance, "used"
+	if issue.Team != nil {
+		verb = "used, with all who work for " + issue.Identifier + ","
+	}
 	switch {
 	case reached(used.Tokens, limits.IssueTokens):
-		return model.Park(model.OverBudget, fmt.Sprintf("used %s tokens; budget.issue_tokens is %s", humanize.Comma(used.Tokens), humanize.Comma(limits.IssueTokens)))
+		return model.Park(model.OverBudget, fmt.Sprintf("%s %s tokens; budget.issue_tokens is %s", verb, humanize.Comma(used.Tokens), humanize.Comma(limits.IssueTokens)))
 	case reached(used.USD, limits.IssueUSD):
-		return model.Park(model.OverBudget, fmt.Sprintf("used $%.2f; budget.issue_usd is $%.2f", used.USD, limits.IssueUSD))
+		return model.Park(model.OverBudget, fmt.Sprintf("%s $%.2f; budget.issue_usd is $%.2f", verb, used.USD, limits.IssueUSD))
 	case DayBudget{Limits: limits, Spent: day}.Exhausted():
 		return model.Defer("stopped at the day's budget")
 	}
 	return nil
 }
 
-// OutOfAllowance returns the outcome for an issue that may not have another run, or nil.
-func OutOfAllowance(issue *model.Issue, limits model.Limits, wf *workflow.Workflow) *model.Outcome {
+// OutOfAllowance returns the outcome for an issue that may not have another run, or nil. It spends the budget of payer.
+func OutOfAllowance(issue, payer *model.Issue, limits model.Limits, wf *workflow.Workflow) *model.Outcome {
 	if issue.Allowance.Runs >= wf.Agent.MaxRuns {
 		return model.Park(model.OverBudget, fmt.Sprintf("had %s; agent.max_runs is %d", model.Count(issue.Allowance.Runs, "run"), wf.Agent.MaxRuns))
 	}
-	return Overspent(issue, model.Spend{}, limits)
+	return Overspent(payer, model.Spend{}, limits)
 }

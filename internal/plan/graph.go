@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"podium/internal/model"
@@ -10,18 +11,32 @@ import (
 // graph answers what an issue's blockers allow.
 type graph struct {
 	issues   map[string]*model.Issue
-	stacking bool
+	workflow *workflow.Workflow
 	ready    map[*model.Issue]bool
+	// teams has the open issues that work for each other, or will, oldest first.
+	teams map[*model.Issue][]*model.Issue
 }
 
 func newGraph(snapshot *model.Snapshot, wf *workflow.Workflow) *graph {
-	return &graph{issues: snapshot.Issues, stacking: wf.Delivery.Stack, ready: map[*model.Issue]bool{}}
+	g := &graph{issues: snapshot.Issues, workflow: wf, ready: map[*model.Issue]bool{}, teams: map[*model.Issue][]*model.Issue{}}
+	for _, issue := range snapshot.Issues {
+		if leader := g.leader(issue); leader != nil && !issue.State.Closed() {
+			g.teams[leader] = append(g.teams[leader], issue)
+		}
+	}
+	for _, members := range g.teams {
+		slices.SortFunc(members, func(a, b *model.Issue) int { return cmp.Compare(a.ID, b.ID) })
+	}
+	return g
 }
 
 func (g *graph) blockers(issue *model.Issue) []*model.Issue {
 	var blockers []*model.Issue
 	for _, name := range issue.BlockedBy {
-		blockers = append(blockers, g.issues[name])
+		// A parent that waited for its own task would wait for ever.
+		if blocker := g.issues[name]; !g.within(blocker, issue) {
+			blockers = append(blockers, blocker)
+		}
 	}
 	return blockers
 }
@@ -29,7 +44,7 @@ func (g *graph) blockers(issue *model.Issue) []*model.Issue {
 // unready returns a blocker that the issue cannot be built on yet, or nil.
 func (g *graph) unready(issue *model.Issue) *model.Issue {
 	for _, blocker := range g.blockers(issue) {
-		if !g.supports(blocker) {
+		if inTeam := g.leader(issue) != nil; inTeam && !g.reached(blocker, issue) || !inTeam && !g.supports(blocker) {
 			return blocker
 		}
 	}
@@ -44,7 +59,7 @@ func (g *graph) supports(issue *model.Issue) bool {
 	}
 	ready, known := g.ready[issue]
 	if !known {
-		ready = g.stacking && offersCode(issue) && !g.stale(issue) && g.unready(issue) == nil
+		ready = g.workflow.Delivery.Stack && offersCode(issue) && !g.stale(issue) && g.unready(issue) == nil
 		g.ready[issue] = ready
 	}
 	return ready
@@ -52,7 +67,7 @@ func (g *graph) supports(issue *model.Issue) bool {
 
 func offersCode(issue *model.Issue) bool {
 	finished := issue.State == model.Review || issue.State == model.Landing
-	return finished && issue.Type == model.Code && issue.Work.Sound()
+	return finished && issue.Type == model.Code && issue.Member == nil && issue.Work.Sound()
 }
 
 func (g *graph) stale(issue *model.Issue) bool { return Stale(issue, g.blockers(issue)) }

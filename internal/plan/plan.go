@@ -29,11 +29,18 @@ type Input struct {
 type Plan struct {
 	// Start is in dispatch order.
 	Start []*model.Issue
-	// Land is one batch, blockers first.
+	// Assigned says, by issue, who is to take those that not just anyone does.
+	Assigned map[int64]Assignment
+	// Land is one batch, blockers first. Join has one for each team's branch.
 	Land []*model.Issue
+	Join [][]*model.Issue
+	// Release lists the tasks whose lease has run out.
+	Release []*model.Issue
 	// Stop is for live runs, and Park for issues that have none.
 	Stop []Ruling
 	Park []Ruling
+	// Teams lists the open issues in scope that have one.
+	Teams []*model.Issue
 	// Waits covers every other open issue that is not running.
 	Waits []Wait
 	// Wake is when the plan changes even if nothing else does, or zero.
@@ -42,10 +49,36 @@ type Plan struct {
 	Busy bool
 }
 
+// Assignment is who takes an issue.
+type Assignment struct {
+	// Worker is one of its team's.
+	Worker string
+	// Fallback says that its own agent is out of quota.
+	Fallback bool
+}
+
+// Acts reports whether the plan changes anything in the store.
+func (p *Plan) Acts() bool {
+	return len(p.Start)+len(p.Land)+len(p.Join)+len(p.Park)+len(p.Release) > 0
+}
+
 // Ruling is an outcome that the planner imposes on an issue.
 type Ruling struct {
 	Issue   *model.Issue
 	Outcome *model.Outcome
+	// Stuck is the member that a team is parked for.
+	Stuck string
+}
+
+// Parked returns the issue as a ruling to park leaves it.
+func (r Ruling) Parked() *model.Issue {
+	issue := *r.Issue
+	issue.State, issue.Reason, issue.Detail = model.Parked, r.Outcome.Reason, r.Outcome.Detail
+	if r.Stuck != "" {
+		issue.Team = issue.Team.Clone()
+		issue.Team.Stuck = r.Stuck
+	}
+	return &issue
 }
 
 type planner struct {
@@ -53,13 +86,16 @@ type planner struct {
 	Plan
 	graph *graph
 	day   DayBudget
+	// opens is zero within the workflow's hours.
+	opens time.Time
 
 	running        int
 	runningByState map[string]int
 	runningByRepo  map[string]int
 	landing        bool
 	// trying marks the holds, by agent, that this plan has given a trial.
-	trying map[string]bool
+	trying  map[string]bool
+	takenBy map[*model.Issue][]*model.Issue
 }
 
 // Next works out what should happen now.
@@ -68,18 +104,30 @@ func Next(in Input) Plan {
 		Input:          in,
 		graph:          newGraph(in.Snapshot, in.Workflow),
 		day:            Day(in.Snapshot, in.Workflow, in.Now),
+		opens:          in.Workflow.Hours.Opens(in.Now),
 		runningByState: map[string]int{},
 		runningByRepo:  map[string]int{},
 		trying:         map[string]bool{},
+		takenBy:        map[*model.Issue][]*model.Issue{},
+		Plan:           Plan{Assigned: map[int64]Assignment{}},
 	}
 	var startable, landable []*model.Issue
-	for _, issue := range inDispatchOrder(in.Snapshot) {
+	for _, issue := range p.inDispatchOrder() {
+		if issue.Team != nil && InScope(in.Snapshot, in.Only, issue) {
+			p.Teams = append(p.Teams, issue)
+		}
 		switch {
 		case issue.LiveRun != 0:
 			p.supervise(issue)
-		case issue.State.Closed(), len(in.Only) > 0 && !slices.Contains(in.Only, issue.Identifier):
+		case issue.State.Closed(), !InScope(in.Snapshot, in.Only, issue):
 		case issue.State == model.Todo, issue.State == model.Retry, p.graph.needsRestack(issue):
 			startable = append(startable, issue)
+		case issue.Leading():
+			if p.lead(issue) {
+				startable = append(startable, issue)
+			}
+		case issue.Member != nil:
+			p.idleMember(issue)
 		case issue.State == model.Landing:
 			landable = append(landable, issue)
 		default:
@@ -99,17 +147,17 @@ func Next(in Input) Plan {
 	// A tracker that cannot be read is not an empty one.
 	sync := &in.Snapshot.Controls.Sync
 	blind := (sync.Unread || sync.Failure != nil) && len(in.Only) == 0
-	p.Busy = p.Busy || len(p.Start)+len(p.Land)+len(p.Park) > 0 || blind
+	p.Busy = p.Busy || p.Acts() || blind
 	if raise := in.Snapshot.Controls.Raise; raise.Until.After(in.Now) {
 		p.wakeAt(raise.Until)
 	}
 	return p.Plan
 }
 
-// inDispatchOrder sorts by priority, then age.
-func inDispatchOrder(snapshot *model.Snapshot) []*model.Issue {
-	issues := make([]*model.Issue, 0, len(snapshot.Issues))
-	for _, issue := range snapshot.Issues {
+// inDispatchOrder sorts by priority, then age. A team's members have its place, so that it is not starved halfway.
+func (p *planner) inDispatchOrder() []*model.Issue {
+	issues := make([]*model.Issue, 0, len(p.Snapshot.Issues))
+	for _, issue := range p.Snapshot.Issues {
 		issues = append(issues, issue)
 	}
 	urgency := func(i *model.Issue) int {
@@ -119,6 +167,9 @@ func inDispatchOrder(snapshot *model.Snapshot) []*model.Issue {
 		return *i.Priority
 	}
 	slices.SortFunc(issues, func(a, b *model.Issue) int {
+		if x, y := p.graph.root(a), p.graph.root(b); x != y {
+			a, b = x, y
+		}
 		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
 	})
 	return issues
@@ -129,21 +180,28 @@ func (p *planner) supervise(issue *model.Issue) {
 	p.Busy = true
 	if issue.LiveFrom == model.Landing && issue.State != model.InProgress {
 		// The batch sees for itself, before it moves the base, if an issue was withdrawn.
-		p.landing = true
+		p.landing = p.landing || issue.Member == nil
 		return
 	}
 	p.occupy(issue, issue.LiveFrom)
 	var outcome *model.Outcome
+	recalled := issue.Member != nil && issue.Member.Recall.Run == issue.LiveRun
 	switch {
 	case issue.State != model.InProgress:
 		outcome = model.Interrupt("moved to " + string(issue.State))
 	case p.missingLabel(issue) != "":
 		outcome = model.Interrupt("it lost the required label " + p.missingLabel(issue))
+	case p.resting(issue) != nil:
+		outcome = model.Interrupt(p.resting(issue).Identifier + ", which it works for, was stopped")
+	case recalled && !p.Now.Before(issue.Member.Recall.At):
+		outcome = model.Interrupt(issue.Member.Recall.Why)
 	case !issue.Work.Finished:
-		outcome = Overspent(issue, p.day.Spent, p.day.Limits)
+		outcome = Overspent(p.graph.root(issue), p.day.Spent, p.day.Limits)
 	}
 	if outcome != nil {
-		p.Stop = append(p.Stop, Ruling{issue, outcome})
+		p.Stop = append(p.Stop, Ruling{Issue: issue, Outcome: outcome})
+	} else if recalled {
+		p.wakeAt(issue.Member.Recall.At)
 	}
 }
 
@@ -162,6 +220,9 @@ func limitedStates(issue *model.Issue, from model.State) []string {
 	if issue.Ticket != nil {
 		return []string{model.Fold(issue.Ticket.State)}
 	}
+	if from == model.InProgress {
+		return []string{string(from)}
+	}
 	return []string{string(from), string(model.InProgress)}
 }
 
@@ -171,29 +232,72 @@ func (p *planner) consider(issue *model.Issue) {
 		p.wait(wait)
 		return
 	}
-	if issue.State.Active() {
-		if outcome := OutOfAllowance(issue, p.day.Limits, p.Workflow); outcome != nil {
-			p.Park = append(p.Park, Ruling{issue, outcome})
+	// What a team has paid for is checked even if nothing more can be spent: each turn has a check of its own.
+	if issue.State.Active() && !issue.Leading() {
+		if outcome := OutOfAllowance(issue, p.graph.root(issue), p.day.Limits, p.Workflow); outcome != nil {
+			p.Park = append(p.Park, Ruling{Issue: issue, Outcome: outcome})
 			return
 		}
 	}
-	if wait, waits := p.shortfall(issue); waits {
+	var assigned Assignment
+	wf := p.Workflow
+	if len(p.Snapshot.Controls.Holds) > 0 {
+		wf, assigned.Fallback = p.choose(issue)
+	}
+	wait, waits := p.shortfall(issue, wf)
+	if !waits {
+		assigned.Worker, wait, waits = p.staff(issue)
+	}
+	if waits {
 		wait.Issue = issue
 		p.wait(wait)
 		return
 	}
 	for _, hold := range p.Snapshot.Controls.Holds {
-		if Holds(hold, issue, p.Workflow) {
+		if Holds(hold, wf) {
 			p.trying[hold.Agent] = true
 		}
+	}
+	if assigned != (Assignment{}) {
+		p.Assigned[issue.ID] = assigned
+	}
+	if leader := p.graph.leader(issue); assigned.Worker != "" {
+		p.takenBy[leader] = append(p.taken(leader), issue)
 	}
 	p.occupy(issue, issue.State)
 	p.Start = append(p.Start, issue)
 }
 
+// choose returns an issue's workflow, with the fallback agent while its own is out of quota.
+func (p *planner) choose(issue *model.Issue) (wf *workflow.Workflow, fallback bool) {
+	wf = p.Workflow.For(issue)
+	if hold := p.heldBy(wf); hold != nil && hold.Cause == model.CauseQuota && wf.Agent.Fallback != nil && p.heldBy(wf.OnFallback()) == nil {
+		return wf.OnFallback(), true
+	}
+	return wf, false
+}
+
+// heldBy returns a hold that keeps a workflow's agents from starting now, or nil.
+func (p *planner) heldBy(wf *workflow.Workflow) *model.Hold {
+	for i := range p.Snapshot.Controls.Holds {
+		hold := &p.Snapshot.Controls.Holds[i]
+		if Holds(*hold, wf) && (hold.Trial != 0 || p.trying[hold.Agent] || p.Now.Before(hold.Until)) {
+			return hold
+		}
+	}
+	return nil
+}
+
 // obstacle finds what, of the issue's own, keeps it from starting.
 func (p *planner) obstacle(issue *model.Issue) (Wait, bool) {
-	if blocker := p.graph.unready(issue); blocker != nil {
+	if wait, waits := p.teamObstacle(issue); waits {
+		return wait, true
+	}
+	blocker := p.graph.unready(issue)
+	if blocker == nil && !issue.Leading() {
+		blocker = p.graph.outsideBlocker(issue, issue)
+	}
+	if blocker != nil {
 		return Wait{Kind: ForBlocker, Blocker: blocker}, true
 	}
 	if label := p.missingLabel(issue); label != "" {
@@ -206,21 +310,20 @@ func (p *planner) obstacle(issue *model.Issue) (Wait, bool) {
 }
 
 // shortfall finds what the project lacks to start the issue now.
-func (p *planner) shortfall(issue *model.Issue) (Wait, bool) {
+func (p *planner) shortfall(issue *model.Issue, wf *workflow.Workflow) (Wait, bool) {
 	controls := &p.Snapshot.Controls
 	switch {
 	case controls.Paused(p.Now):
 		return Wait{Kind: ForResume}, true
+	case !p.opens.IsZero() && !issue.Overrides.Now && len(p.Only) == 0 && !p.Now.Before(controls.OpenUntil):
+		return Wait{Kind: ForHours, Until: p.opens, Name: p.Workflow.Hours.Text}, true
 	case p.day.Exhausted():
 		return Wait{Kind: ForDayBudget, Until: p.day.RoomAt}, true
 	case p.Shortage != nil:
 		return Wait{Kind: ForHold, Hold: p.Shortage}, true
 	}
-	for i := range controls.Holds {
-		hold := &controls.Holds[i]
-		if Holds(*hold, issue, p.Workflow) && (hold.Trial != 0 || p.trying[hold.Agent] || p.Now.Before(hold.Until)) {
-			return Wait{Kind: ForHold, Hold: hold, Until: hold.Until}, true
-		}
+	if hold := p.heldBy(wf); hold != nil {
+		return Wait{Kind: ForHold, Hold: hold, Until: hold.Until}, true
 	}
 	if p.Now.Before(issue.RetryAt) {
 		return Wait{Kind: ForRetry, Until: issue.RetryAt}, true
@@ -244,7 +347,7 @@ func (p *planner) shortfall(issue *model.Issue) (Wait, bool) {
 
 func (p *planner) missingLabel(issue *model.Issue) string {
 	for _, label := range p.Workflow.Tracker.RequiredLabels {
-		if !slices.Contains(issue.Labels, label) {
+		if issue.Member == nil && !slices.Contains(issue.Labels, label) {
 			return cmp.Or(label, `""`)
 		}
 	}
@@ -302,7 +405,7 @@ func (p *planner) batch(approved []*model.Issue) {
 
 func (p *planner) wait(wait Wait) {
 	p.Waits = append(p.Waits, wait)
-	p.Busy = p.Busy || wait.Kind == ForRetry || wait.Kind == ForHold
+	p.Busy = p.Busy || wait.Kind == ForRetry || wait.Kind == ForHold || wait.Kind == ForLease
 	if wait.Until.After(p.Now) {
 		p.wakeAt(wait.Until)
 	}

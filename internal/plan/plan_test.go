@@ -231,7 +231,7 @@ func TestNoIssueRunsForEver(t *testing.T) {
 			for _, issue := range next.Start {
 				runs++
 				issue.LiveRun = runs
-				Claim(issue, &in.Snapshot.Controls, in.Workflow)
+				Claim(issue, &in.Snapshot.Controls, in.Workflow, "")
 			}
 			for _, issue := range next.Start {
 				run := &model.Run{ID: issue.LiveRun, Kind: model.WorkRun}
@@ -263,7 +263,7 @@ func TestRetriesBackOffUpToTheCap(t *testing.T) {
 	wf.Agent.MaxAttempts, wf.Agent.MaxRetryBackoff = 5, 30*time.Second
 	var waits []time.Duration
 	for issue.State != model.Parked {
-		Claim(issue, &model.Controls{}, wf)
+		Claim(issue, &model.Controls{}, wf, "")
 		outcome := &model.Outcome{Ending: model.Faulted, Reason: model.AgentFailed}
 		Settlement{Issue: issue, Controls: &model.Controls{}, Run: &model.Run{}, Outcome: outcome, Workflow: wf, Now: noon}.Settle()
 		if issue.State == model.Retry {
@@ -283,7 +283,7 @@ func TestIssueThatAloneBreaksTheModelIsBlamedInTheEnd(t *testing.T) {
 	outage := &model.Outcome{Ending: model.Faulted, Reason: model.AgentFailed, Fault: model.Fault{Cause: model.CauseOutage, Agent: "codex"}}
 	holds := 0
 	for run := int64(1); issue.State != model.Parked && run < 100; run++ {
-		Claim(issue, controls, wf)
+		Claim(issue, controls, wf, "")
 		if (Settlement{Issue: issue, Controls: controls, Run: &model.Run{ID: run}, Outcome: outage, Workflow: wf, Now: noon}).Settle() != nil {
 			holds++
 			controls.Holds[0].Trial = -1 // Another issue tries, and the model answers it.

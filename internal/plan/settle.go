@@ -7,15 +7,30 @@ import (
 	"podium/internal/workflow"
 )
 
-// Claim changes an issue, and the holds that it is the trial for, as a work run takes it.
-// This is the one counter that every start of an agent passes.
-func Claim(issue *model.Issue, controls *model.Controls, wf *workflow.Workflow) {
+// Workflow returns the settings that an issue is worked on under.
+func (a Assignment) Workflow(issue *model.Issue, wf *workflow.Workflow) *workflow.Workflow {
+	if wf = wf.For(issue); a.Fallback {
+		return wf.OnFallback()
+	}
+	return wf
+}
+
+// Claim changes an issue, and the holds that it is the trial for, as a work run takes it under
+// the workflow of its Assignment. This is the one counter that every start of an agent passes.
+func Claim(issue *model.Issue, controls *model.Controls, wf *workflow.Workflow, worker string) {
+	if issue.Overrides.Routed == nil {
+		issue.Overrides.Routed = new(wf.RoutingOf(issue))
+	}
+	if worker != "" {
+		issue.Member = new(*issue.Member)
+		issue.Member.Worker = worker
+	}
 	issue.State, issue.Reason, issue.Detail, issue.RetryAt = model.InProgress, "", "", time.Time{}
 	issue.Work.Approved = ""
 	issue.Attempts++
 	issue.Allowance.Runs++
 	for i := range controls.Holds {
-		if Holds(controls.Holds[i], issue, wf) {
+		if Holds(controls.Holds[i], wf) {
 			controls.Holds[i].Trial = issue.LiveRun
 		}
 	}
@@ -50,12 +65,19 @@ func (s Settlement) Settle() (opened *model.Hold) {
 	if s.Outcome.Fault.Cause != model.CauseRemote {
 		issue.Allowance.Postponed = 0
 	}
+	if issue.Member != nil && issue.Member.Recall.Run == s.Run.ID {
+		s.heedRecall()
+	}
 	issue.Detail = s.Outcome.Detail
 	switch s.Outcome.Ending {
 	case model.Ready:
 		s.deliver()
 	case model.Moved:
 		issue.State = s.Outcome.State
+	case model.Delegated:
+		if s.Agentless {
+			s.uncount()
+		}
 	case model.Continues:
 		issue.State = model.Todo
 	case model.Stuck:
@@ -69,6 +91,17 @@ func (s Settlement) Settle() (opened *model.Hold) {
 		s.refund()
 	}
 	return nil
+}
+
+func (s Settlement) heedRecall() {
+	member := *s.Issue.Member
+	if s.Outcome.Ending != model.Ready && member.Recall.Forget {
+		s.Issue.Work.Conversation = ""
+	}
+	if s.Outcome.Ending != model.Ready && member.Recall.Reassign {
+		member.Worker = ""
+	}
+	member.Recall, s.Issue.Member = model.Recall{}, &member
 }
 
 func (s Settlement) requeue() {
@@ -92,9 +125,17 @@ func (s Settlement) deliver() {
 	if s.Agentless {
 		s.uncount()
 	}
-	issue.State = model.Review
-	if !s.Workflow.Review.Human && issue.Type == model.Code && work.Verdict == model.Passed && !work.Change.Guarded {
+	// A label that asks for a person counts even if it came during the run.
+	unattended := !s.Workflow.Review.Human && !s.Workflow.For(issue).Review.Human
+	switch {
+	case issue.IsTask():
+		Approve(issue) // For its team's branch only.
+	case issue.Member != nil:
+		// A rival stays in progress until its parent has chosen.
+	case unattended && issue.Type == model.Code && work.Verdict == model.Passed && !work.Change.Guarded:
 		Approve(issue)
+	default:
+		issue.State = model.Review
 	}
 }
 
@@ -135,7 +176,7 @@ func (s Settlement) settleLanding() {
 	case model.Returned:
 		issue.State = model.Todo
 		issue.Work.Approved, issue.Work.Verdict, issue.Work.Refresh = "", "", true
-	case model.Published:
+	case model.Published, model.Joined:
 		issue.Allowance.Outages = 0
 	case model.Deferred:
 		issue.RetryAt = s.Now.Add(backoff(s.Workflow, issue.Allowance.Outages))
@@ -177,7 +218,7 @@ func Renew(issue *model.Issue) {
 	issue.Work.Approved = ""
 	if issue.Work.Landed != "" && issue.LiveRun == 0 {
 		// What it did is in the base now; new work starts from there.
-		issue.Work = issue.Work.Afresh()
+		issue.Work, issue.Team = issue.Work.Afresh(), nil
 	}
 }
 

@@ -31,7 +31,7 @@ func Follow(issue *model.Issue, now model.Ticket, wf *workflow.Workflow) {
 		}
 	case now.Wanted():
 		resting := issue.State == model.Backlog || issue.State == model.Cancelled && was.Phase == model.PhaseGone
-		underWay := issue.State == model.Todo || issue.LiveRun != 0 && issue.State == model.InProgress
+		underWay := issue.State == model.Todo || issue.LiveRun != 0 && issue.State == model.InProgress || issue.Leading()
 		// Linear and GitHub Projects can mark a ticket as in progress by themselves, when a pull request names it.
 		underWay = underWay || issue.State == model.Landing && issue.Work.Pull.IsOpen() && model.Fold(now.State) == model.Fold(wf.Tracker.Moves[model.InProgress].To)
 		if moved && !underWay || resting && !ours && !was.Wanted() {

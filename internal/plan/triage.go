@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -23,10 +22,9 @@ const (
 	minCoolDown = time.Second
 )
 
-// Holds reports whether a hold applies to an issue, through its agent or its reviewer.
-func Holds(hold model.Hold, issue *model.Issue, wf *workflow.Workflow) bool {
-	return hold.Agent == "" || hold.Agent == cmp.Or(issue.Overrides.Agent, wf.Agent.Kind) ||
-		wf.Review.Agent != nil && hold.Agent == wf.Review.Agent.Kind
+// Holds reports whether a hold applies to an issue's workflow, through its agent or its reviewer.
+func Holds(hold model.Hold, wf *workflow.Workflow) bool {
+	return hold.Agent == "" || hold.Agent == wf.Agent.Kind || wf.Review.Agent != nil && hold.Agent == wf.Review.Agent.Kind
 }
 
 // Answered records that an agent of a kind has shown in a run that it works. It

@@ -18,6 +18,7 @@ const (
 	ForLabel     WaitKind = "label"
 	ForScheduler WaitKind = "scheduler"
 	ForResume    WaitKind = "paused"
+	ForHours     WaitKind = "hours"
 	ForDayBudget WaitKind = "day_budget"
 	ForRemainder WaitKind = "day_remainder"
 	ForHold      WaitKind = "hold"
@@ -29,6 +30,13 @@ const (
 	ForPull      WaitKind = "pull_request"
 	ForBatch     WaitKind = "landing_queue"
 	ForLanding   WaitKind = "landing_blocked"
+	// ForTeam is a team's issue. The others are its members.
+	ForTeam     WaitKind = "team"
+	ForLeader   WaitKind = "parent"
+	ForWorker   WaitKind = "worker"
+	ForFiles    WaitKind = "files"
+	ForLease    WaitKind = "lease"
+	ForDelivery WaitKind = "parent_delivery"
 )
 
 // Wait is why one issue is not running. It is put into words only on demand,
@@ -39,6 +47,8 @@ type Wait struct {
 	Until   time.Time
 	Blocker *model.Issue
 	Hold    *model.Hold
+	// Other is the issue of its team that it waits for.
+	Other *model.Issue
 	// Name is the missing label, the state or repository whose Limit is reached, or the tracker's own reason.
 	Name  string
 	Limit int
@@ -52,6 +62,8 @@ func (w Wait) Explain(now time.Time) (why, next string) {
 		return w.explainPerson()
 	case ForBlocker:
 		return w.explainBlocker()
+	case ForTeam, ForLeader, ForWorker, ForFiles, ForLease, ForDelivery:
+		return w.explainTeam(now)
 	case ForTicket:
 		return w.Name, ""
 	case ForTracker:
@@ -67,6 +79,8 @@ func (w Wait) Explain(now time.Time) (why, next string) {
 		return "needs a run, and no scheduler is running", "podium start"
 	case ForResume:
 		return "dispatch is paused", "podium resume"
+	case ForHours:
+		return "runs start only during " + w.Name + "; next at " + Clock(w.Until, now), "podium resume --for 1h"
 	case ForDayBudget:
 		return "the day's budget is spent; dispatch waits until " + Clock(w.Until, now), "podium budget show"
 	case ForRemainder:
@@ -134,6 +148,28 @@ func (w Wait) explainPerson() (why, next string) {
 			why += ": " + issue.Detail
 		}
 		return why, "podium board move " + id + " todo"
+	}
+}
+
+func (w Wait) explainTeam(now time.Time) (why, next string) {
+	issue := w.Issue
+	switch {
+	case w.Kind == ForTeam && issue.Team.Rivals:
+		return "waits for its tries, such as " + w.Other.Identifier, "podium why " + w.Other.Identifier
+	case w.Kind == ForTeam:
+		return fmt.Sprintf("is in %s, and waits for its task %s", issue.Team.Phase, w.Other.Identifier), "podium team status -n " + issue.Team.Name
+	case w.Kind == ForLeader:
+		return fmt.Sprintf("works for %s, and waits for that (%s)", w.Other.Identifier, strings.ToLower(w.Other.State.Name())), "podium why " + w.Other.Identifier
+	case w.Kind == ForWorker:
+		return fmt.Sprintf("waits for one of its team's %s", model.Count(w.Limit, "worker")), "podium team health -n " + w.Other.Team.Name
+	case w.Kind == ForFiles:
+		return "waits for " + w.Other.Identifier + ", which also owns " + w.Name, ""
+	case w.Kind == ForLease:
+		return "is claimed by " + issue.Member.Worker + " until " + Clock(w.Until, now), ""
+	case issue.Member.Joined:
+		return "its work is part of " + issue.Parent + ", and is done when that is", "podium why " + issue.Parent
+	default:
+		return "has finished (" + Checked(issue.Work.Verdict) + "), and waits for the other tries at " + issue.Parent, "podium why " + issue.Parent
 	}
 }
 

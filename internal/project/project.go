@@ -26,8 +26,8 @@ import (
 
 // Options say which project to open, and for what.
 type Options struct {
-	// Dir and Config are the --project-dir and --config flags.
-	Dir, Config string
+	// Dir, Config and Profile are the --project-dir, --config and --profile flags.
+	Dir, Config, Profile string
 	// ReadOnly leaves a project that has no state yet without one.
 	ReadOnly bool
 }
@@ -58,7 +58,7 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	if p.Dir, err = locate(options); err != nil {
 		return nil, err
 	}
-	p.Source = workflow.Source{ProjectDir: p.Dir, Environ: os.Environ()}
+	p.Source = workflow.Source{ProjectDir: p.Dir, Profile: options.Profile, Environ: os.Environ()}
 	if options.Config != "" {
 		if p.Source.File, err = filepath.Abs(options.Config); err != nil {
 			return nil, err
@@ -156,7 +156,10 @@ func (p *Project) LearnSecrets(wf *workflow.Workflow) {
 // LearnLogins has the redactor mask the tokens in the agents' login files.
 func (p *Project) LearnLogins(host agent.Host) {
 	for _, name := range workflow.AgentKinds() {
-		kind, _ := kinds.Lookup(name)
+		kind, known := kinds.Lookup(name)
+		if !known {
+			continue
+		}
 		for _, file := range kind.Needs(host).LoginFiles {
 			text, _ := os.ReadFile(file)
 			p.Redactor.LearnDocument(text)

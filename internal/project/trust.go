@@ -29,12 +29,12 @@ func (p *Project) Watched(wf *workflow.Workflow, repo *workspace.Repo) (watched 
 			}
 		}
 	}
-	scripts := []string{wf.Hooks.AfterCreate, wf.Hooks.BeforeRun, wf.Hooks.AfterRun, wf.Hooks.BeforeRemove, wf.Agent.Command}
+	scripts := []string{wf.Hooks.AfterCreate, wf.Hooks.BeforeRun, wf.Hooks.AfterRun, wf.Hooks.BeforeRemove}
 	for _, target := range wf.Notify {
 		scripts = append(scripts, target.Command)
 	}
-	if wf.Review.Agent != nil {
-		scripts = append(scripts, wf.Review.Agent.Command)
+	for _, choice := range wf.Whole().Choices() {
+		scripts = append(scripts, choice.Command)
 	}
 	add(&watched.Workflow, cmp.Or(wf.Path, workflow.FileName), workflow.FileName, ".env")
 	add(&watched.Workflow, sandbox.FilesRunBy(scripts...)...)

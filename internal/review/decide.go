@@ -111,6 +111,9 @@ func requireApprovable(tx *store.Tx, was *model.Issue) error {
 		return err
 	}
 	id := issue.Identifier
+	if issue.Member != nil {
+		return model.Errorf(model.CodeWrongState, "%s works for %s, which is what is approved; see `podium why %[2]s`", id, issue.Parent)
+	}
 	if issue.State != model.Review && issue.State != model.Landing {
 		return model.Errorf(model.CodeWrongState, "%s is in %s, and only work in review can be approved; see `podium why %s`", id, issue.State, id)
 	}
@@ -287,7 +290,7 @@ func WithQueue(p *project.Project, approved []*model.Issue) ([]string, error) {
 	var names []string
 	named := map[string]bool{}
 	for _, issue := range slices.Concat(approved, waiting) {
-		if !named[issue.Identifier] {
+		if !named[issue.Identifier] && issue.Member == nil {
 			names, named[issue.Identifier] = append(names, issue.Identifier), true
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"podium/internal/project"
 	"podium/internal/store"
 	"podium/internal/tail"
+	"podium/internal/team"
 )
 
 // Span is the two commits between which an issue's own change lies.
@@ -44,7 +45,9 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 // Dossier is all that a person needs to decide on one issue.
 type Dossier struct {
 	*board.Card
-	Diff string `json:"diff"`
+	// Members is nil unless its children work for it.
+	Members *team.Status `json:"members,omitempty"`
+	Diff    string       `json:"diff"`
 	// Span is what Diff covers.
 	Span Span `json:"-"`
 	// CheckLog is the end of the output of the last checks.
@@ -61,6 +64,11 @@ func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, er
 		return nil, err
 	}
 	dossier := &Dossier{Card: card}
+	if card.Team != nil {
+		if dossier.Members, err = team.Show(p, card.Identifier); err != nil {
+			return nil, err
+		}
+	}
 	var patch strings.Builder
 	span, err := Diff(ctx, p, name, false, &patch)
 	if err != nil {

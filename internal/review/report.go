@@ -113,6 +113,10 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 			}
 			line.Change.Concerns = append(slices.Clip(line.Change.Concerns), concern)
 		}
+		// A team's line stands for its members, but for one that needs the person while the others go on.
+		if leader := o.Snapshot.Issues[issue.Parent]; issue.Member != nil {
+			shown = issue.IsTask() && issue.State == model.Parked && leader != nil && leader.State != model.Parked
+		}
 		switch {
 		case !shown:
 		case issue.UpdatedAt.Before(since):
@@ -122,7 +126,9 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 		default:
 			report.Lines = append(report.Lines, line)
 			report.Counts[line.Group]++
-			total = total.Add(issue.Usage)
+			if issue.Member == nil {
+				total = total.Add(issue.Usage)
+			}
 		}
 	}
 	report.Spend = board.SpendOf(total)
@@ -138,7 +144,7 @@ func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bo
 		Branch: card.Branch, Commit: card.Commit, Change: card.Change, Checks: card.Checks, Pull: card.Pull, Spend: card.Spend, Next: standing.Next,
 	}
 	switch {
-	case issue.State == model.Cancelled, issue.State == model.Done && issue.Attempts == 0:
+	case issue.State == model.Cancelled, issue.State == model.Done && !issue.Worked():
 		return line, false
 	case issue.State == model.Done && issue.Work.Landed == "":
 		line.Group = GroupDone
@@ -150,7 +156,7 @@ func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bo
 		line.Group, line.Note = GroupQuestion, issue.Detail
 	case issue.State == model.Parked, standing.WaitsFor == plan.ForLanding:
 		line.Group = GroupFailed
-	case issue.Attempts > 0 || issue.Work.Branch != "":
+	case issue.Worked(), issue.Leading():
 		line.Group = GroupUnderWay
 	default:
 		line.Group = GroupNotStarted

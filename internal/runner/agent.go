@@ -17,6 +17,7 @@ import (
 	"podium/internal/project"
 	"podium/internal/sandbox"
 	"podium/internal/store"
+	"podium/internal/team"
 	"podium/internal/worker"
 )
 
@@ -37,6 +38,9 @@ type requests struct {
 	move         *model.Outcome
 	pushed       string
 	touchedIssue bool
+	// tasks are a lead's last list, or else refusal ends a sentence with what was wrong with it.
+	tasks   []team.Spec
+	refusal string
 }
 
 // errAsked ends the turn of an agent that asked a question and then went on.
@@ -51,6 +55,9 @@ func (a *attempt) summonAgent(ctx context.Context) (err error) {
 	}
 	if main.tools, err = a.agentTools(ctx); err != nil {
 		return err
+	}
+	if asked := a.Issue.Overrides.Model; asked != "" && a.Issue.Overrides.Candidate == 0 && model.Fold(asked) != model.Fold(settings.Model) {
+		a.warnIf(errors.New("only a model that the workflow names, as in agent.models, can be asked for"), "works with "+settings.String()+", not "+asked)
 	}
 	if a.work.Agent == settings.Kind {
 		main.resume = a.work.Conversation

@@ -66,7 +66,9 @@ func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
 	if err != nil {
 		return err
 	}
-	l.Runner = in
+	if l.Runner = in; jobs[0].Issue.Member != nil {
+		return l.join(ctx, jobs)
+	}
 	l.rereadTickets(ctx, jobs)
 	if jobs = slices.DeleteFunc(slices.Clone(jobs), l.withdrawn); len(jobs) == 0 {
 		return nil
@@ -121,7 +123,7 @@ func (l *lander) end(job *Job, outcome *model.Outcome, message string) {
 func (l *lander) endWith(job *Job, end ending) {
 	if l.open[job] {
 		delete(l.open, job)
-		l.landed[job.Issue.Identifier] = end.outcome.Ending == model.Delivered
+		l.landed[job.Issue.Identifier] = end.outcome.Ending == model.Delivered || end.outcome.Ending == model.Joined
 		l.finish(job, end)
 	}
 }

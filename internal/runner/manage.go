@@ -24,9 +24,13 @@ type objection struct {
 // needs a person. Like letAgentLead, it always returns an error, which is a
 // *model.Outcome unless something failed.
 func (a *attempt) manage(ctx context.Context) error {
-	feedback := a.openingRemarks()
-	// Finished work is only checked again, as after a crash or a restack.
-	needsTurn := !a.work.Finished || feedback != "" || a.Issue.Type == model.Research || a.work.Change.Files == 0
+	if err := a.regroup(ctx); err != nil {
+		return err
+	}
+	feedback, hasTasks := a.openingRemarks(), a.Issue.Team != nil && !a.Issue.Team.Rivals
+	// Finished work is only checked again, as after a crash or a restack. Others' work may be empty.
+	byOthers := hasTasks || a.reported()
+	needsTurn := !a.work.Finished || feedback != "" || !byOthers && (a.Issue.Type == model.Research || a.work.Change.Files == 0)
 	for fixes := 0; ; {
 		if waiting, err := a.inbox.waiting(); err != nil {
 			return err
@@ -48,10 +52,16 @@ func (a *attempt) manage(ctx context.Context) error {
 			if waiting, err := a.inbox.waiting(); err != nil || waiting {
 				continue
 			}
+			if a.delegated {
+				return a.delegate(model.TeamExec, nil)
+			}
 			if err := a.ensureProposal(); err != nil {
 				return err
 			}
 			return &model.Outcome{Ending: model.Ready}
+		}
+		if hasTasks && !a.authored {
+			return a.assignFix(ctx, found)
 		}
 		if fixes++; fixes > a.Workflow.MaxFixLoops || found.forAgent == "" {
 			return a.giveUp(ctx, found)
@@ -61,11 +71,19 @@ func (a *attempt) manage(ctx context.Context) error {
 	}
 }
 
+// reported says that a worker from outside has done the task.
+func (a *attempt) reported() bool {
+	return a.Issue.Member != nil && a.Issue.Member.Reported && !a.authored
+}
+
 // openingRemarks is what the agent must hear of how its workspace was prepared.
 func (a *attempt) openingRemarks() string {
 	var remarks []string
 	if len(a.work.Conflicts) > 0 {
 		remarks = append(remarks, a.conflictRequest())
+	}
+	if a.work.Planned && !a.work.Finished && a.work.Change.Files == 0 {
+		remarks = append(remarks, "Now carry out the plan, with any changes that were asked for.")
 	}
 	if a.brokenSetup != nil {
 		remarks = append(remarks, "With your change in place, "+a.brokenSetup.Error()+"\n\nMend that if your change is the cause.")
@@ -97,7 +115,15 @@ func (a *attempt) judge(ctx context.Context) (*objection, error) {
 			return &objection{forAgent: a.conflictRequest(), reason: model.Conflict, detail: "conflict markers remain in " + model.Some(marked)}, err
 		}
 	}
-	if a.work.Change.Files == 0 {
+	if a.delegated {
+		return nil, nil //nolint:nilnil // the rest is judged when its members have finished
+	}
+	if a.Issue.Team != nil && !a.Issue.Team.Rivals {
+		if err := a.accountForTasks(); err != nil {
+			return nil, err
+		}
+	}
+	if a.work.Change.Files == 0 && !a.reported() {
 		return &objection{reason: model.NoChanges, detail: a.cell.Explain(a.emptyHanded())}, nil
 	}
 	if files, err := a.Repo.Filtered(a.git, a.work.Base, a.work.Head); err != nil || len(files) > 0 {
@@ -121,6 +147,10 @@ func (a *attempt) emptyHanded() string {
 }
 
 func (a *attempt) judgeResearch() (*objection, error) {
+	if a.reported() {
+		a.work.Verdict = model.Unchecked
+		return nil, nil //nolint:nilnil // no objection
+	}
 	if strings.TrimSpace(a.Run.Result) == "" {
 		return &objection{reason: model.NoChanges, detail: "the agent finished without writing an answer"}, nil
 	}
@@ -141,7 +171,7 @@ func (a *attempt) adoptMeanwhile() error {
 }
 
 func (a *attempt) runChecks(ctx context.Context) (*objection, error) {
-	if len(a.Workflow.Checks) == 0 && a.brokenSetup == nil {
+	if len(a.Workflow.Checks) == 0 && a.brokenSetup == nil || a.Issue.IsTask() {
 		a.work.Verdict = model.Unchecked
 		return nil, nil //nolint:nilnil // no objection
 	}

@@ -21,6 +21,7 @@ import (
 	"podium/internal/pulls"
 	"podium/internal/sandbox"
 	"podium/internal/store"
+	"podium/internal/team"
 	"podium/internal/tickets"
 	"podium/internal/tools"
 	"podium/internal/workflow"
@@ -167,6 +168,11 @@ func (r *Runner) settle(job *Job, end ending) (issue *model.Issue, opened *model
 		if err := tx.SaveControls(controls); err != nil {
 			return err
 		}
+		if failed := issue.Allowance.Failures > before.Allowance.Failures; issue.IsTask() && !end.agentless && (failed || end.outcome.Ending == model.Ready) {
+			if err := team.NoteResult(tx, issue, failed); err != nil {
+				return err
+			}
+		}
 		if issue.State == before.State && issue.Detail == before.Detail {
 			return tx.Save(issue)
 		}
@@ -181,7 +187,8 @@ func SaveMove(tx *store.Tx, wf *workflow.Workflow, issue *model.Issue) error {
 		return err
 	}
 	occasion, wanted := map[model.State]workflow.Occasion{model.Parked: workflow.OnParked, model.Review: workflow.OnReview}[issue.State]
-	if !wanted {
+	// A team speaks for its members once nothing else moves, but a question should not wait that long.
+	if !wanted || issue.Member != nil && (issue.Member.Rival || issue.Reason != model.Question) {
 		return nil
 	}
 	why, next := plan.Wait{Issue: issue, Kind: plan.ForPerson}.Explain(tx.Now)
@@ -204,6 +211,10 @@ func (r *Runner) announce(issue *model.Issue, outcome *model.Outcome, opened *mo
 		message = fmt.Sprintf("ready for review on %s (%s, %s)", issue.Work.Branch, issue.Work.Change, plan.Checked(issue.Work.Verdict))
 	case issue.State == model.Review:
 		message = "ready for review"
+	case outcome.Ending == model.Delegated, outcome.Ending == model.Joined:
+		message = outcome.Detail
+	case outcome.Ending == model.Ready && issue.Member != nil:
+		message = "has done its part of " + issue.Parent
 	case outcome.Ending == model.Ready:
 		message = "passed its checks; review.human is false, so it is approved"
 	case outcome.Ending == model.Faulted && issue.State == model.Todo:

@@ -2,10 +2,12 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"podium/internal/model"
 	"podium/internal/store"
+	"podium/internal/workflow"
 )
 
 // checkpoint saves the files, if an agent has had them since the last time.
@@ -42,20 +44,8 @@ func (a *attempt) advance(commit, note string) error {
 // branch that is neither at Head nor at Shown is known to be a person's doing.
 func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 	if moved {
-		if work.Change, err = a.Repo.Measure(a.git, work.Base, work.Head, a.Project.Watched(a.Workflow, a.Repo)); err != nil {
+		if err := a.measure(a.git, a.Workflow, a.Issue, &work, a.reserved); err != nil {
 			return err
-		}
-		if len(work.Unmarked) > 0 {
-			work.Change.Guarded = true
-			work.Change.Concerns = append(work.Change.Concerns, "had conflicts that git cannot mark: "+model.Some(work.Unmarked))
-		}
-		if work.Change.Files > 0 {
-			work.Branch = cmp.Or(work.Branch, a.reserved)
-		}
-		if work.Branch == "" && work.Change.Files > 0 {
-			if work.Branch, err = a.Repo.FreeBranch(a.Project.BranchOf(a.Workflow, a.Issue)); err != nil {
-				return err
-			}
 		}
 	}
 	err = a.update(func(tx *store.Tx, issue *model.Issue) error {
@@ -71,6 +61,23 @@ func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 		return err
 	}
 	_, err = a.Repo.Show(a.git, &a.work)
+	return err
+}
+
+// measure sizes up a work's Head, and names its branch once it has a change. reserved, if set, is that name.
+func (r *Runner) measure(ctx context.Context, wf *workflow.Workflow, issue *model.Issue, work *model.Work, reserved string) (err error) {
+	if work.Change, err = r.Repo.Measure(ctx, work.Base, work.Head, r.Project.Watched(wf, r.Repo)); err != nil {
+		return err
+	}
+	if len(work.Unmarked) > 0 {
+		work.Change.Guarded = true
+		work.Change.Concerns = append(work.Change.Concerns, "had conflicts that git cannot mark: "+model.Some(work.Unmarked))
+	}
+	if work.Change.Files > 0 {
+		if work.Branch = cmp.Or(work.Branch, reserved); work.Branch == "" {
+			work.Branch, err = r.Repo.FreeBranch(r.Project.BranchOf(wf, issue))
+		}
+	}
 	return err
 }
 

@@ -25,7 +25,11 @@ func overspent(tx *store.Tx, wf *workflow.Workflow, issue *model.Issue) error {
 	if err != nil {
 		return err
 	}
-	if outcome := plan.Overspent(issue, day, plan.Limits(wf, &controls, tx.Now)); outcome != nil {
+	line, err := tx.Lineage(issue)
+	if err != nil {
+		return err
+	}
+	if outcome := plan.Overspent(line[len(line)-1], day, plan.Limits(wf, &controls, tx.Now)); outcome != nil {
 		return outcome
 	}
 	return nil

@@ -51,7 +51,9 @@ func (a *attempt) position() error {
 		if untouched {
 			work.Head = base
 		} else if base != work.Base {
-			note = "moved onto " + work.Onto + " and its blockers as they are now"
+			if note = "moved onto " + work.Onto + " and its blockers as they are now"; a.leader != nil {
+				note = "moved onto the work of " + a.leader.Identifier + " as it is now"
+			}
 			if err := a.replay(&work, work.Base, work.Head, base, "Move onto the current "+work.Onto); err != nil {
 				return err
 			}
@@ -101,7 +103,7 @@ func (a *attempt) replay(work *model.Work, base, head, onto, message string) err
 // underpinnings lists the blockers, direct or not, whose work is not on the base
 // branch, each after its own. It also returns all the direct blockers.
 func (a *attempt) underpinnings() (under, direct []*model.Issue, err error) {
-	if len(a.Issue.BlockedBy) == 0 {
+	if len(a.Issue.BlockedBy) == 0 || a.leader != nil {
 		return nil, nil, nil
 	}
 	err = a.Project.Store.View(func(tx *store.Tx) error {
@@ -142,6 +144,9 @@ func (a *attempt) underpinnings() (under, direct []*model.Issue, err error) {
 
 // stack returns the base branch's tip with each blocker's own change on it.
 func (a *attempt) stack(work *model.Work, under, direct []*model.Issue) (string, error) {
+	if a.leader != nil {
+		return a.leader.Work.Head, nil // That has the work of a member's blockers.
+	}
 	base, err := a.Repo.MustTip(work.Onto)
 	if err != nil {
 		return "", err

@@ -42,7 +42,7 @@ func (r *Runner) confirm(ctx context.Context, job *Job) (*model.Issue, error) {
 
 // agentTools is the run's own tools and, where the agent leads, the tracker's and the push.
 func (a *attempt) agentTools(ctx context.Context) ([]agent.Tool, error) {
-	set := tools.For(a)
+	set := append(tools.For(a), a.teamTools()...)
 	if a.proposes() {
 		set = append(set, tools.Proposing(a.propose))
 	}

@@ -31,7 +31,7 @@ func (a *attempt) turn(ctx context.Context, feedback string) error {
 	if err != nil {
 		return err
 	}
-	a.unsaved = true
+	a.unsaved, a.authored = true, true
 	result, err := a.agent.turn(ctx, message)
 
 	a.mu.Lock()
@@ -53,7 +53,7 @@ func (a *attempt) turn(ctx context.Context, feedback string) error {
 	a.Run.Result = result.Message
 	a.work.Finished, a.work.Setback = true, ""
 	a.work.Summary = model.Clip(a.Project.Redactor.Redact(strings.TrimSpace(result.Message)), maxSummary)
-	if wf := a.Workflow; wf.Lifecycle == workflow.Managed && len(wf.Checks) == 0 && wf.Review.Agent == nil {
+	if wf := a.Workflow; wf.Lifecycle == workflow.Managed && (len(wf.Checks) == 0 || a.Issue.IsTask()) && wf.Review.Agent == nil && !a.splits() {
 		a.dismissAgent() // Nothing will object, and this way one scan is the last.
 	} else {
 		a.agent.endCommands() // They would go on changing the files under the checks.
@@ -116,9 +116,15 @@ func (a *attempt) compose(feedback string, first bool) (string, error) {
 // brief is the workflow's prompt, with what Podium knows beside it.
 func (a *attempt) brief() (string, error) {
 	data := workflow.PromptData{Issue: a.Issue, Attempt: max(0, a.Issue.Attempts-1)}
+	if a.leader != nil && a.Issue.Member.Rival {
+		data.Issue = a.leader
+	}
 	var extras []string
-	err := a.Project.Store.View(func(tx *store.Tx) error {
-		texts, err := tx.Texts(a.Issue.ID)
+	err := a.Project.Store.View(func(tx *store.Tx) (err error) {
+		if extras, err = a.leadersBrief(tx); err != nil {
+			return err
+		}
+		texts, err := tx.Texts(data.Issue.ID)
 		if err != nil {
 			return err
 		}
@@ -128,17 +134,20 @@ func (a *attempt) brief() (string, error) {
 		} else if texts.Draft != "" && a.proposes() {
 			extras = append(extras, "The current text of the pull request:\n\n"+texts.Draft)
 		}
-		for _, name := range a.Issue.BlockedBy {
+		for _, name := range data.Issue.BlockedBy {
 			blocker, err := tx.Issue(name)
 			if err != nil {
 				return err
 			}
-			data.Blockers = append(data.Blockers, blocker)
+			if data.Blockers = append(data.Blockers, blocker); blocker.IsTask() && blocker.Type == model.Research {
+				answer, err := tx.Texts(blocker.ID)
+				if extras = append(extras, "The result of the task "+blocker.Title+":\n\n"+answer.Draft); err != nil {
+					return err
+				}
+			}
 		}
-		comments, err := tx.Comments(a.Issue.ID)
-		for _, comment := range comments {
-			extras = append(extras, fmt.Sprintf("Comment by %s:\n%s", comment.Author, comment.Body))
-		}
+		comments, err := commentsOn(tx, a.Issue)
+		extras = append(extras, comments...)
 		return err
 	})
 	if err != nil {
@@ -151,8 +160,19 @@ func (a *attempt) brief() (string, error) {
 	return strings.Join(append(append([]string{prompt}, extras...), a.groundRules()), "\n\n"), nil
 }
 
+func commentsOn(tx *store.Tx, issue *model.Issue) (shown []string, err error) {
+	comments, err := tx.Comments(issue.ID)
+	for _, comment := range comments {
+		shown = append(shown, fmt.Sprintf("Comment by %s:\n%s", comment.Author, comment.Body))
+	}
+	return shown, err
+}
+
 func (a *attempt) groundRules() string {
 	var rules []string
+	if a.Issue.IsTask() {
+		rules = append(rules, a.taskRules())
+	}
 	switch {
 	case a.Workflow.Lifecycle == workflow.AgentLed:
 		rules = append(rules, a.leadingRules())
@@ -160,8 +180,10 @@ func (a *attempt) groundRules() string {
 		rules = append(rules, "This is research: no change to the files will be delivered. Your final message is the result, so make it the complete answer, in Markdown.")
 	default:
 		rules = append(rules, "Podium saves your files when you finish; you need not commit, and must not push. End with a short summary for the reviewer.")
-		if len(a.Workflow.Checks) > 0 {
-			rules = append(rules, "Podium then runs these checks, which must pass: `"+strings.Join(a.Workflow.Checks, "`, `")+"`.")
+		if checks := "`" + strings.Join(a.Workflow.Checks, "`, `") + "`."; len(a.Workflow.Checks) > 0 && a.Issue.IsTask() {
+			rules = append(rules, "When all tasks are done, Podium runs these checks on the whole: "+checks)
+		} else if len(a.Workflow.Checks) > 0 {
+			rules = append(rules, "Podium then runs these checks, which must pass: "+checks)
 		}
 	}
 	if a.proposes() {

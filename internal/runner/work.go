@@ -25,9 +25,12 @@ type attempt struct {
 	work  model.Work
 	agent *hosted
 	inbox inbox
-	// agentRan says that some agent was started, and firstHead what the work was then.
-	agentRan  bool
-	firstHead string
+	// leader is the issue that this one works for, or nil. delegated says that its own members have yet to finish.
+	leader    *model.Issue
+	delegated bool
+	// agentRan says that some agent was started, and firstHead what the work was then. authored says that its own has had a turn.
+	agentRan, authored bool
+	firstHead          string
 	// brokenSetup is a failure of the set-up that the issue's own change may have caused.
 	brokenSetup error
 	// reserved is the name that the work's branch will get, if that had to be known early.
@@ -73,6 +76,8 @@ func (r *Runner) Work(ctx context.Context, job *Job) {
 	var outcome *model.Outcome
 	if err := a.prepare(ctx); err != nil {
 		outcome = outcomeOf(err, model.CauseStart, model.SetupFailed)
+	} else if err := a.planFirst(ctx); err != nil {
+		outcome = outcomeOf(err, model.CauseIssue, model.AgentFailed)
 	} else if job.Workflow.Lifecycle == workflow.AgentLed {
 		outcome = outcomeOf(a.letAgentLead(ctx), model.CauseIssue, model.AgentFailed)
 	} else {
@@ -150,17 +155,26 @@ func (r *Runner) Recover(ctx context.Context, job *Job) {
 }
 
 // prepare brings the workspace to the commit that the agent should go on from.
+// A run that only hands out work needs none, and ends here.
 func (a *attempt) prepare(ctx context.Context) error {
-	if err := a.reopen(); err != nil {
+	if err := a.muster(); err != nil {
 		return err
 	}
-	if a.ws == nil {
-		a.work.Workspace = a.freshPath()
+	if err := a.reopen(); err != nil {
+		return err
 	}
 	if a.ws != nil && a.ws.Git || a.ws == nil && a.Workflow.Workspace.Strategy == workflow.Git {
 		if err := errors.Join(a.position(), a.nameBranch()); err != nil {
 			return err
 		}
+	}
+	switch team := a.Issue.Team; {
+	case a.delegated && len(a.work.Conflicts) == 0:
+		return a.delegate(model.TeamExec, nil)
+	case team != nil && team.Rivals && team.Phase.Planning() && !a.plans() && len(a.Workflow.Agent.Candidates) > 0:
+		return a.fileRivals()
+	case a.ws == nil:
+		a.work.Workspace = a.freshPath()
 	}
 	enter := func() error {
 		return a.enter(a.Project.HomeOf(a.Issue.Key()), tempOf(a.Run, ""), a.view().Branch)
@@ -175,12 +189,16 @@ func (a *attempt) prepare(ctx context.Context) error {
 		return err
 	}
 	a.branch, a.base = a.view().Branch, a.work.Base
+	return a.furnishWork(ctx, a.Workflow.Hooks.BeforeRun)
+}
 
-	err := a.furnish(ctx, a.Workflow.Hooks.BeforeRun)
+// furnishWork is furnish for files that may hold a change.
+func (a *attempt) furnishWork(ctx context.Context, beforeRun string) error {
+	err := a.furnish(ctx, beforeRun)
 	if _, inSetup := errors.AsType[setupFailure](err); inSetup && a.work.Change.Files > 0 {
 		// Only the agent can mend a manifest that it broke.
 		a.brokenSetup = err
-		return a.hook(ctx, "before_run", a.Workflow.Hooks.BeforeRun, false)
+		return a.hook(ctx, "before_run", beforeRun, false)
 	}
 	return err
 }
@@ -269,7 +287,7 @@ func (a *attempt) wrapUp(outcome *model.Outcome) *model.Outcome {
 	if lingered := a.Group.Close(); lingered || agentStayed {
 		err = a.saveLeftovers()
 	}
-	finished := outcome.Ending == model.Ready || outcome.Ending == model.Moved && (a.ws.Git || outcome.State.Closed())
+	finished := outcome.Ending == model.Ready || outcome.Ending == model.Delegated || outcome.Ending == model.Moved && (a.ws.Git || outcome.State.Closed())
 	if finished && err == nil {
 		err = a.release()
 	}

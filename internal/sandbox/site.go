@@ -185,8 +185,22 @@ func noBubblewrap(why string) error {
 		". Install bubblewrap and allow user namespaces, or give Codex workspace-write with networkAccess: true"}
 }
 
+// Bare is the sandbox of a program that needs nothing of a project's, or nil if the workflow has none.
+func (s *Site) Bare(wf *workflow.Workflow, program string, writable ...string) *proc.Policy {
+	if !wf.Sandbox.Enabled {
+		return nil
+	}
+	path, _ := exec.LookPath(program)
+	return &proc.Policy{Read: slices.Concat(s.system, s.programGrants(path)), Write: writable}
+}
+
 func usesCodex(wf *workflow.Workflow) bool {
-	return wf.Agent.Kind == "codex" || wf.Review.Agent != nil && wf.Review.Agent.Kind == "codex"
+	for _, choice := range wf.Choices() {
+		if choice.Kind == "codex" {
+			return true
+		}
+	}
+	return false
 }
 
 // CodexOptions are the workflow's settings for Codex itself.

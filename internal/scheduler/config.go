@@ -17,6 +17,7 @@ import (
 	"podium/internal/runner"
 	"podium/internal/sandbox"
 	"podium/internal/store"
+	"podium/internal/team"
 	"podium/internal/tickets"
 	"podium/internal/workflow"
 	"podium/internal/workspace"
@@ -109,7 +110,7 @@ func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, s
 		return nil, err
 	}
 	if !scope.LandOnly {
-		if err := requireAgents(scoped, c.site.Host); err != nil {
+		if err := cmp.Or(requireAgents(scoped, c.site.Host), team.RequireMode(wf.Team.WorkerMode)); err != nil {
 			return nil, err
 		}
 	}
@@ -119,12 +120,14 @@ func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, s
 func requireAgents(wf *workflow.Workflow, host agent.Host) error {
 	if wf.Agent.Kind == "" {
 		return &model.Error{Code: model.CodeAgentMissing, Path: "agent.kind", Message: "no coding agent was found on PATH; install Codex " +
-			"(`npm install -g @openai/codex`) or Claude Code (`npm install -g @anthropic-ai/claude-code`), or set agent.kind and agent.command in WORKFLOW.md"}
+			"(`npm install -g @openai/codex`), Claude Code (`npm install -g @anthropic-ai/claude-code`) or OpenCode (`npm install -g opencode-ai`), or set agent.kind and agent.command in WORKFLOW.md"}
 	}
-	if err := runner.RequireAgent(wf, host, "agent", wf.Agent.Kind, wf.Agent.Command, wf.Agent.Model); err != nil || wf.Review.Agent == nil {
-		return err
+	for key, choice := range wf.Choices() {
+		if err := runner.RequireAgent(wf, host, key, choice.Kind, choice.Command, choice.Model); err != nil {
+			return err
+		}
 	}
-	return runner.RequireAgent(wf, host, "review.agent", wf.Review.Agent.Kind, wf.Review.Agent.Command, wf.Review.Agent.Model)
+	return nil
 }
 
 func (c *config) describe(p *project.Project) string {

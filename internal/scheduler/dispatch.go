@@ -23,11 +23,7 @@ type liveRun struct {
 	rungFor int64
 }
 
-func (s *scheduler) newJob(issue *model.Issue, run *model.Run) *runner.Job {
-	wf := s.config.workflow
-	if run.Kind == model.WorkRun {
-		wf = wf.With(issue.Overrides)
-	}
+func (s *scheduler) newJob(issue *model.Issue, run *model.Run, wf *workflow.Workflow) *runner.Job {
 	return &runner.Job{Run: run, Issue: issue, Workflow: wf, Onto: s.config.onto, Group: s.project.Host.NewGroup(), Rung: make(chan struct{}, 1)}
 }
 

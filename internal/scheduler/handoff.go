@@ -28,6 +28,7 @@ func FileTask(ctx context.Context, p *project.Project, text string, overrides mo
 	if err != nil {
 		return nil, err
 	}
+	overrides.Now = true
 	scope := Scope{Overrides: overrides}
 	if repo, err := p.Repo(ctx); err == nil && wf.Repository.BaseBranch == "" {
 		current := repo.CurrentBranch(ctx)
@@ -94,12 +95,13 @@ func Land(ctx context.Context, p *project.Project, approved []*model.Issue, log 
 
 // pending reports whether any issue in scope will progress by itself.
 func (s Scope) pending(snapshot *model.Snapshot, next plan.Plan) bool {
-	live := slices.ContainsFunc(s.Only, func(name string) bool {
-		issue := snapshot.Issues[name]
-		return issue != nil && issue.LiveRun != 0 && (!s.LandOnly || issue.State == model.Landing)
-	})
-	return live || len(next.Start)+len(next.Land)+len(next.Park) > 0 || slices.ContainsFunc(next.Waits, func(wait plan.Wait) bool {
-		return slices.Contains([]plan.WaitKind{plan.ForRetry, plan.ForHold, plan.ForSlot, plan.ForRemainder, plan.ForBatch}, wait.Kind) ||
+	for _, issue := range snapshot.Issues {
+		if issue.LiveRun != 0 && plan.InScope(snapshot, s.Only, issue) && (!s.LandOnly || issue.State == model.Landing) {
+			return true
+		}
+	}
+	return next.Acts() || slices.ContainsFunc(next.Waits, func(wait plan.Wait) bool {
+		return slices.Contains([]plan.WaitKind{plan.ForRetry, plan.ForHold, plan.ForSlot, plan.ForRemainder, plan.ForBatch, plan.ForLease}, wait.Kind) ||
 			wait.Kind == plan.ForBlocker && wait.Blocker.LiveRun != 0 && wait.Blocker.State == model.Landing
 	})
 }

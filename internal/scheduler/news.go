@@ -68,6 +68,8 @@ func Tally(waits []plan.Wait) string {
 	var review, parked, pulls, other int
 	for _, wait := range waits {
 		switch state := wait.Issue.State; {
+		case wait.Issue.Member != nil:
+			// Its parent stands for it.
 		case state == model.Review:
 			review++
 		case state == model.Parked:
@@ -87,7 +89,7 @@ func Tally(waits []plan.Wait) string {
 		parts = append(parts, fmt.Sprintf("%d waiting", other))
 	}
 	for _, wait := range waits {
-		if wait.Kind == plan.ForDayBudget || wait.Kind == plan.ForResume {
+		if wait.Kind == plan.ForDayBudget || wait.Kind == plan.ForResume || wait.Kind == plan.ForHours {
 			why, _ := wait.Explain(time.Now())
 			return strings.Join(parts, ", ") + ": " + why + "."
 		}

@@ -1,8 +1,8 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +11,7 @@ import (
 	"podium/internal/plan"
 	"podium/internal/runner"
 	"podium/internal/store"
+	"podium/internal/team"
 )
 
 // plan decides on the snapshot as it was last refreshed.
@@ -42,18 +43,20 @@ func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, e
 	}
 	next = s.plan(nil)
 	s.supervise(next.Stop)
-	if !mayStart || len(next.Start)+len(next.Land)+len(next.Park) == 0 || s.snapshot.Controls.Scheduler.Stop {
+	if !mayStart || !next.Acts() || s.snapshot.Controls.Scheduler.Stop {
 		return next, nil
 	}
 	shortage := s.project.Shortage(s.config.workflow)
-	if shortage != nil && len(next.Land)+len(next.Park) == 0 {
-		return s.plan(shortage), nil
+	if shortage != nil {
+		if next = s.plan(shortage); !next.Acts() {
+			return next, nil
+		}
 	}
-	var work, land []*runner.Job
+	var claimed claims
 	err = db.Update(func(tx *store.Tx) error {
 		if err = s.refresh(tx); err == nil {
 			next = s.plan(shortage)
-			work, land, err = s.commit(tx, next)
+			claimed, err = s.commit(tx, next)
 		}
 		return err
 	})
@@ -64,50 +67,84 @@ func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, e
 	for _, ruling := range next.Park {
 		s.Log.Warn("parked, "+plan.Plainly(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, ruling.Issue.Attr(), "state", model.Parked)
 	}
-	for _, job := range work {
-		s.Log.Info("started: "+job.Issue.Title, job.Issue.Attr(), "attempt_id", job.Run.ID)
+	for _, job := range claimed.work {
+		s.Log.Info(describeStart(job, next.Assigned[job.Issue.ID]), job.Issue.Attr(), "attempt_id", job.Run.ID)
 		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
 	}
-	if len(land) > 0 {
-		s.Log.Info(fmt.Sprintf("landing %s on %s", model.Count(len(land), "issue"), land[0].Issue.Work.Onto))
-		s.dispatch(ctx, land, func(ctx context.Context) { s.runner.Land(ctx, land) })
+	for _, batch := range claimed.batches {
+		if first := batch[0].Issue; first.Member == nil {
+			s.Log.Info(fmt.Sprintf("landing %s on %s", model.Count(len(batch), "issue"), first.Work.Onto))
+		}
+		s.dispatch(ctx, batch, func(ctx context.Context) { s.runner.Land(ctx, batch) })
 	}
 	return next, nil
 }
 
+func describeStart(job *runner.Job, assigned plan.Assignment) string {
+	verb := "started"
+	if assigned.Worker != "" {
+		verb += " by " + assigned.Worker
+	}
+	if assigned.Fallback {
+		verb += " on the fallback, " + job.Workflow.Agent.String()
+	}
+	return verb + ": " + job.Issue.Title
+}
+
+// claims are the runs that a plan began.
+type claims struct {
+	work    []*runner.Job
+	batches [][]*runner.Job
+}
+
 // commit stores a plan's decisions. The snapshot's own issues are left as they are.
-func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (work, land []*runner.Job, err error) {
-	wf := s.config.workflow
+func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (claimed claims, err error) {
 	for _, ruling := range next.Park {
-		issue := *ruling.Issue
-		issue.State, issue.Reason, issue.Detail = model.Parked, ruling.Outcome.Reason, ruling.Outcome.Detail
-		if err := runner.SaveMove(tx, wf, &issue); err != nil {
-			return nil, nil, err
+		if err := runner.SaveMove(tx, s.config.workflow, ruling.Parked()); err != nil {
+			return claimed, err
 		}
 	}
 	controls := s.snapshot.Controls
 	controls.Holds = slices.Clone(controls.Holds)
-	for i, planned := range slices.Concat(next.Start, next.Land) {
-		issue, lands := *planned, i >= len(next.Start)
-		run := &model.Run{Kind: model.LandRun, Host: int64(s.project.Host.ID())}
-		if !lands {
-			run.Kind, run.Agent = model.WorkRun, cmp.Or(issue.Overrides.Agent, wf.Agent.Kind)
+	for _, planned := range next.Start {
+		issue, assigned := new(*planned), next.Assigned[planned.ID]
+		wf := assigned.Workflow(issue, s.config.workflow)
+		run := &model.Run{Kind: model.WorkRun, Host: int64(s.project.Host.ID()), Agent: wf.Agent.Kind}
+		if err := tx.BeginRun(issue, run); err != nil {
+			return claimed, err
 		}
-		if err := tx.BeginRun(&issue, run); err != nil {
-			return nil, nil, err
+		plan.Claim(issue, &controls, wf, assigned.Worker)
+		if err := tx.SaveMove(issue, model.ByPodium); err != nil {
+			return claimed, err
 		}
-		if lands {
-			land, err = append(land, s.newJob(&issue, run)), tx.Save(&issue)
-		} else {
-			plan.Claim(&issue, &controls, wf)
-			work, err = append(work, s.newJob(&issue, run)), tx.SaveMove(&issue, model.ByPodium)
+		claimed.work = append(claimed.work, s.newJob(issue, run, wf))
+	}
+	for _, batch := range append(slices.Clip(next.Join), next.Land) {
+		if jobs, err := s.claimBatch(tx, batch); err != nil {
+			return claimed, err
+		} else if len(jobs) > 0 {
+			claimed.batches = append(claimed.batches, jobs)
 		}
-		if err != nil {
-			return nil, nil, err
+	}
+	// These come last, because they also change the tasks' parents.
+	for _, task := range next.Release {
+		if err := team.Lapse(tx, new(*task)); err != nil {
+			return claimed, err
 		}
 	}
 	if len(controls.Holds) == 0 {
-		return work, land, nil
+		return claimed, nil
 	}
-	return work, land, tx.SaveControls(controls)
+	return claimed, tx.SaveControls(controls)
+}
+
+func (s *scheduler) claimBatch(tx *store.Tx, batch []*model.Issue) (jobs []*runner.Job, err error) {
+	for _, planned := range batch {
+		issue, run := new(*planned), &model.Run{Kind: model.LandRun, Host: int64(s.project.Host.ID())}
+		if err := errors.Join(tx.BeginRun(issue, run), tx.Save(issue)); err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, s.newJob(issue, run, s.config.workflow))
+	}
+	return jobs, nil
 }

@@ -18,8 +18,10 @@ import (
 	"podium/internal/project"
 	"podium/internal/runner"
 	"podium/internal/store"
+	"podium/internal/team"
 	"podium/internal/tickets"
 	"podium/internal/tools"
+	"podium/internal/words"
 	"podium/internal/workflow"
 )
 
@@ -78,6 +80,7 @@ type scheduler struct {
 	live    map[int64]*liveRun
 	running sync.WaitGroup
 	warmth  warmth
+	panes   *team.Panes
 }
 
 // Run schedules a project until it is finished, or ctx ends. Either way, every
@@ -126,6 +129,13 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 	if err := s.takeOver(closing); err != nil {
 		return Result{}, err
 	}
+
+	site := s.config.site
+	s.panes = &team.Panes{
+		Project: p, Log: s.Log, Describe: func(event *model.Event) string { return words.Event(event, false).Text },
+		Confine: func(program string, writable ...string) *proc.Policy { return site.Bare(wf, program, writable...) },
+	}
+	defer s.panes.Close()
 
 	var polling, sending sync.WaitGroup
 	s.watchHosted(ctx, closing, &polling)
@@ -215,7 +225,7 @@ func (s *scheduler) takeOver(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			orphans = append(orphans, s.newJob(issue, run))
+			orphans = append(orphans, s.newJob(issue, run, s.config.workflow.For(issue)))
 		}
 		return tx.SaveControls(snapshot.Controls)
 	})
@@ -283,6 +293,9 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 			s.refreshIfAsked()
 			s.report(next, now)
 			s.keepWarm(runs, next)
+			if !s.LandOnly {
+				s.panes.Show(runs, next.Teams, s.config.workflow.Team)
+			}
 		}
 		if !s.Until.IsZero() && !now.Before(s.Until) {
 			return endedTime, nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"strings"
@@ -10,10 +11,10 @@ import (
 )
 
 const issueColumns = `id, identifier, state, assignee, parent, title, labels, type, priority, origin, blocked_by, reason, detail,
-	retry_at, work, allowance, overrides, attempts, used, live_run, live_from, inbox_last, inbox_read, created_at, updated_at, ticket`
+	retry_at, work, allowance, overrides, attempts, used, live_run, live_from, inbox_last, inbox_read, created_at, updated_at, ticket, team, member`
 
 // issueValues has one more than issueColumns, for the revision.
-const issueValues = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27`
+const issueValues = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29`
 
 const selectIssues = `SELECT ` + issueColumns + ` FROM issues `
 
@@ -22,7 +23,7 @@ func issueFields(i *model.Issue) []any {
 		&i.ID, &i.Identifier, &i.State, &i.Assignee, &i.Parent, &i.Title, asJSON{&i.Labels}, &i.Type, &i.Priority, &i.Origin,
 		asJSON{&i.BlockedBy}, &i.Reason, &i.Detail, millis{&i.RetryAt}, asJSON{&i.Work}, asJSON{&i.Allowance}, asJSON{&i.Overrides},
 		&i.Attempts, asJSON{&i.Usage}, &i.LiveRun, &i.LiveFrom, &i.InboxLast, &i.InboxRead, millis{&i.CreatedAt}, millis{&i.UpdatedAt},
-		asJSON{&i.Ticket},
+		asJSON{&i.Ticket}, asJSON{&i.Team}, asJSON{&i.Member},
 	}
 }
 
@@ -89,7 +90,7 @@ func (tx *Tx) Insert(issue *model.Issue, description, by string) (err error) {
 	if err := tx.AddChannel(&channel); err != nil {
 		return err
 	}
-	issue.ID = channel.ID
+	issue.ID, issue.Overrides.Model = channel.ID, cmp.Or(model.MarkedModel(description), issue.Overrides.Model)
 	issue.UpdatedAt = tx.Now
 	if issue.CreatedAt.IsZero() {
 		issue.CreatedAt = tx.Now
@@ -112,18 +113,32 @@ func (tx *Tx) Save(issue *model.Issue) error {
 	return tx.exec(`UPDATE issues SET state = $3, assignee = $4, parent = $5, title = $6, labels = $7, type = $8, priority = $9,
 		origin = $10, blocked_by = $11, reason = $12, detail = $13, retry_at = $14, work = $15, allowance = $16, overrides = $17,
 		attempts = $18, used = $19, live_run = $20, live_from = $21, inbox_last = $22, inbox_read = $23, created_at = $24,
-		updated_at = $25, ticket = $26, revision = $27 WHERE id = $1 AND identifier = $2`, append(issueFields(issue), tx.revision)...)
+		updated_at = $25, ticket = $26, team = $27, member = $28, revision = $29 WHERE id = $1 AND identifier = $2`, append(issueFields(issue), tx.revision)...)
 }
 
 // SaveMove is Save for an issue whose state was changed; it logs the change, and has
-// the ticket follow unless the change came from there.
+// its team follow, and the ticket too unless the change came from there.
 func (tx *Tx) SaveMove(issue *model.Issue, by string) error {
+	if issue.IsTask() {
+		if err := tx.tellTeam(issue); err != nil {
+			return err
+		}
+	}
+	return tx.saveMove(issue, by)
+}
+
+func (tx *Tx) saveMove(issue *model.Issue, by string) error {
 	change := &model.Progress{Kind: model.ProgressState, Status: string(issue.State), Reason: issue.Reason, Text: issue.Detail}
 	if err := tx.milestone(issue, model.Event{Kind: model.EventProgress, By: by, Payload: model.Payload{Run: issue.LiveRun, Detail: change}}); err != nil {
 		return err
 	}
 	if issue.Ticket != nil && by != model.ByTracker {
 		if err := tx.showOnTicket(issue); err != nil {
+			return err
+		}
+	}
+	if issue.Team != nil {
+		if err := errors.Join(tx.AnnouncePhase(issue), tx.closeMembers(issue)); err != nil {
 			return err
 		}
 	}
@@ -152,9 +167,10 @@ func (tx *Tx) Texts(issue int64) (texts Texts, err error) {
 	return texts, err
 }
 
-// SetDescription replaces an issue's description.
-func (tx *Tx) SetDescription(issue int64, description string) error {
-	return tx.exec(`UPDATE issue_texts SET description = $2 WHERE issue = $1`, issue, description)
+// SetDescription replaces an issue's description. The caller saves the issue.
+func (tx *Tx) SetDescription(issue *model.Issue, description string) error {
+	issue.Overrides.Model = model.MarkedModel(description)
+	return tx.exec(`UPDATE issue_texts SET description = $2 WHERE issue = $1`, issue.ID, description)
 }
 
 // SetDraft replaces an issue's draft.

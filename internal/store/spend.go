@@ -6,11 +6,22 @@ import (
 	"podium/internal/model"
 )
 
-// Charge adds usage to a run, its issue and the day. The caller saves the issue.
+// Charge adds usage to a run, its issue, the teams that the issue works for, and the day. The caller saves the issue.
 func (tx *Tx) Charge(issue *model.Issue, run *model.Run, used model.Usage) error {
-	issue.Usage = issue.Usage.Add(used)
-	issue.Allowance.Tokens += used.Tokens()
-	issue.Allowance.USD += used.USD
+	line, err := tx.Lineage(issue)
+	if err != nil {
+		return err
+	}
+	for _, payer := range line {
+		payer.Usage = payer.Usage.Add(used)
+		payer.Allowance.Tokens += used.Tokens()
+		payer.Allowance.USD += used.USD
+		if payer != issue {
+			if err := tx.Save(payer); err != nil {
+				return err
+			}
+		}
+	}
 	var total model.Usage
 	if err := tx.row(`SELECT used FROM runs WHERE id = $1`, run.ID).Scan(asJSON{&total}); err != nil {
 		return err

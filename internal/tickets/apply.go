@@ -191,7 +191,7 @@ func (m *Mirror) absorb(tx *store.Tx, l *link, issue *model.Issue, record *track
 	if accepted || !was.Ticket.Vouched {
 		texts, err := tx.Texts(issue.ID)
 		if issue.Title = draft.Title; err == nil && texts.Description != draft.Description {
-			err, news = tx.SetDescription(issue.ID, draft.Description), append(news, "The ticket's description now reads:\n\n"+draft.Description)
+			err, news = tx.SetDescription(issue, draft.Description), append(news, "The ticket's description now reads:\n\n"+draft.Description)
 		}
 		if err != nil {
 			return err

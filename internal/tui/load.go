@@ -135,22 +135,27 @@ type edition struct {
 	head       string
 	run, inbox int64
 	updated    time.Time
+	// revision is set for a team, which changes with any of its tasks.
+	revision int64
 }
 
-func editionOf(issue *model.Issue) edition {
+func (u *ui) editionOf(issue *model.Issue) edition {
 	e := edition{state: issue.State, head: issue.Work.Head, run: issue.LiveRun, inbox: issue.InboxLast}
 	if issue.LiveRun == 0 {
 		e.updated = issue.UpdatedAt
+	}
+	if issue.Leading() {
+		e.revision = u.view.Snapshot.Revision
 	}
 	return e
 }
 
 func (u *ui) readWork(issue *model.Issue) tea.Cmd {
 	ctx, p, to := u.ctx, u.desk.Project, u.page
-	if to.reading || to.edition == editionOf(issue) {
+	if to.reading || to.edition == u.editionOf(issue) {
 		return nil
 	}
-	to.reading, to.edition = true, editionOf(issue)
+	to.reading, to.edition = true, u.editionOf(issue)
 	return func() tea.Msg {
 		dossier, err := review.Inspect(ctx, p, issue.Identifier)
 		if err != nil {

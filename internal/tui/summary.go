@@ -31,6 +31,9 @@ func summary(w *work, standing *control.Standing, width int) []line {
 			lines = append(append(lines, "", " "+bold.of(title)), document(text, "", width)...)
 		}
 	}
+	if w.Members != nil {
+		lines = append(lines, teamLines(w.Members, width)...)
+	}
 	if w.Type != model.Research {
 		section("The agent's last word", w.Summary)
 		section("Text of its pull request", w.Draft)

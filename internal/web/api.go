@@ -41,6 +41,7 @@ func (s *Server) routes() *api {
 	s.issueRoutes(a)
 	s.projectRoutes(a)
 	s.channelRoutes(a)
+	s.teamRoutes(a)
 	a.stream(http.MethodGet, "/api/v1/events", "Follow the issues' milestones; it resumes from Last-Event-ID", "text/event-stream", s.serveEvents)
 	a.stream(http.MethodGet, "/metrics", "Read the figures for Prometheus", "text/plain", s.serveMetrics)
 	a.stream(http.MethodPost, webhooks+"github", "Take GitHub's signed word of a change", "application/json", s.serveWebhook)
@@ -140,7 +141,7 @@ func schemaName(t reflect.Type, hint string) string {
 		t = t.Elem()
 	}
 	name := huma.DefaultSchemaNamer(t, hint)
-	if from := path.Base(t.PkgPath()); from == "channel" || from == "model" && name == "Ticket" {
+	if from := path.Base(t.PkgPath()); from == "channel" || from == "team" || from == "model" && name == "Ticket" {
 		return strings.ToUpper(from[:1]) + from[1:] + name
 	}
 	return name

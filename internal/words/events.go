@@ -44,6 +44,8 @@ func describeProgress(by string, detail *model.Progress) Text {
 		return Dim(detail.Tool + ": " + Fit(detail.Command+detail.Input, 200))
 	case model.ProgressRun:
 		return Text{}
+	case model.ProgressTeam:
+		return Dim(strings.Join(strings.Fields(strings.ReplaceAll(detail.Status, "_", " ")+" "+detail.Task+" "+Fit(detail.Text, 200)), " "))
 	case model.ProgressWarning:
 		return Warn(detail.Text)
 	case model.ProgressCheck:

@@ -34,12 +34,20 @@ type Workflow struct {
 	Review      Review
 	Delivery    Delivery
 	Server      Server
+	Team        Team
+	Database    Database
+	Routes      []Route
+	// Hours is nil for no limit.
+	Hours *Hours
+	// PlanFirst is set only by For.
+	PlanFirst bool
 
 	// DotEnv is the project's .env. Standalone says that the project folder is
 	// outside any git work tree.
 	DotEnv     map[string]string
 	Standalone bool
 
+	whole *Workflow
 	// commands has the command of each kind that needs none given.
 	commands map[string]string
 	// text is the whole file, and framed says that it has front matter.
@@ -108,6 +116,12 @@ type Hooks struct {
 // Agent configures the coding agent and its limits.
 type Agent struct {
 	Choice
+	// Candidates each try every issue, if there are any.
+	Candidates []Choice
+	// Fallback takes over while the usual agent is out of quota. It may be nil.
+	Fallback *Choice
+	// Models are others that an issue may ask for.
+	Models []string
 	// MaxMemory bounds one run with all its processes.
 	MaxMemory Size
 	Env       []string

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"podium/internal/model"
 )
@@ -33,6 +32,8 @@ type Source struct {
 	// File must exist if it is given. Empty means WORKFLOW.md in ProjectDir, or
 	// the defaults if there is none.
 	File string
+	// Profile is the one that the person asked for, if any.
+	Profile string
 	// Environ holds the NAME=value pairs for $VAR, ~ and the search for an agent.
 	Environ []string
 }
@@ -92,24 +93,6 @@ func Load(src Source) (*Workflow, error) {
 // Defaults is the workflow of a file with no settings, on a machine with no agent.
 func Defaults() *Workflow {
 	return readSettings(value{reader: &reader{}}.section())
-}
-
-// With returns a copy that has the agent kind and the checks fixed for one
-// issue. A kind that has no default command is left with an empty one.
-func (w *Workflow) With(overrides model.Overrides) *Workflow {
-	c := *w
-	if kind := overrides.Agent; kind != "" && kind != w.Agent.Kind {
-		c.Agent.Choice = Choice{Kind: kind, Command: w.commands[kind]}
-	}
-	if len(overrides.Checks) > 0 {
-		c.Checks = slices.Clone(overrides.Checks)
-		c.Lifecycle, c.Workspace.Strategy = Managed, Git
-		// That hook fills an empty folder, and would fail in a checkout.
-		if w.Workspace.Strategy == Directory {
-			c.Hooks.AfterCreate = ""
-		}
-	}
-	return &c
 }
 
 // locate returns the absolute paths of the project and of its workflow file.

@@ -53,7 +53,7 @@ func mustLoad(t testing.TB, text string) *Workflow {
 
 func wantEqual(t *testing.T, want, got any) {
 	t.Helper()
-	options := cmp.Options{cmpopts.IgnoreUnexported(Workflow{}), cmpopts.IgnoreFields(Workflow{}, "OpenCode", "Crews"), cmpopts.IgnoreFields(Workflow{}, "Path", "Standalone"), cmpopts.EquateEmpty()}
+	options := cmp.Options{cmpopts.IgnoreUnexported(Workflow{}), cmpopts.IgnoreFields(Workflow{}, "OpenCode", "Crews", "Team"), cmpopts.IgnoreFields(Workflow{}, "Path", "Standalone"), cmpopts.EquateEmpty()}
 	if diff := cmp.Diff(want, got, options); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

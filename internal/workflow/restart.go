@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"bytes"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -53,9 +54,9 @@ func (due *dueKeys) holdSandbox(running, next *Workflow) {
 // holdAgents closes the way round agent.env: an agent is also given the
 // variables that its command names.
 func (due *dueKeys) holdAgents(running, next *Workflow, env environment) {
-	granted := slices.Concat([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, running.Agent.Env, VariablesIn(running.Agent.Command))
-	if running.Review.Agent != nil {
-		granted = append(granted, VariablesIn(running.Review.Agent.Command)...)
+	granted := slices.Concat([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, running.Agent.Env)
+	for _, choice := range running.Choices() {
+		granted = append(granted, VariablesIn(choice.Command)...)
 	}
 	widens := func(command string) bool {
 		return slices.ContainsFunc(VariablesIn(command), func(name string) bool {
@@ -71,10 +72,25 @@ func (due *dueKeys) holdAgents(running, next *Workflow, env environment) {
 			hold(due, "agent.effort", old.Effort, &next.Agent.Effort)
 		}
 	}
-	if next.Review.Agent != nil && widens(next.Review.Agent.Command) {
-		// The whole section waits: the edit may have traded the person for this reviewer.
-		hold(due, "review", running.Review, &next.Review)
+	for key, choice := range new(*next).Choices() {
+		switch section, _, _ := strings.Cut(key, "["); {
+		case !widens(choice.Command):
+		case section == "review.agent":
+			// The whole section waits: the edit may have traded the person for this reviewer.
+			hold(due, "review", running.Review, &next.Review)
+		case section == "agent.candidates":
+			hold(due, section, running.Agent.Candidates, &next.Agent.Candidates)
+		case section == "agent.fallback":
+			hold(due, section, running.Agent.Fallback, &next.Agent.Fallback)
+		case section == "routes":
+			hold(due, section, running.Routes, &next.Routes)
+		}
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(next.commands)), widens) {
+		next.commands = running.commands
+	}
+	// These settings may name any of the host's variables, whose values the agent is given.
+	hold(due, "opencode", running.OpenCode, &next.OpenCode)
 }
 
 func (due *dueKeys) holdCodex(running Codex, next *Codex) {

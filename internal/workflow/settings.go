@@ -21,6 +21,7 @@ func readSettings(root *section) *Workflow {
 		Lifecycle:   oneOf(root.get("lifecycle"), lifecycle, Managed, AgentLed),
 		Polling:     Polling{Interval: root.get("polling").section().get("interval_ms").milliseconds(30*time.Second, 1)},
 		Hooks:       readHooks(root.get("hooks").section()),
+		Hours:       readHours(root.get("hours")),
 		Checks:      listOf(checks, value.verbatim),
 		MaxFixLoops: root.get("max_fix_loops").count(3, 0),
 		Budget:      readBudget(root.get("budget").section()),
@@ -35,12 +36,14 @@ func readSettings(root *section) *Workflow {
 	w.Codex = readCodex(codex)
 	w.readKinds(root, codex)
 	w.Agent = w.readAgent(root.get("agent").section(), codex.get("command"))
-	w.Review = w.readReview(review.section())
+	w.Review = w.readReview(review.section(), Review{Human: true})
+	w.Routes = w.readRoutes(root.get("routes"))
+	w.Team = readTeam(root.get("team").section(), w.Lifecycle)
 	w.Workspace = readWorkspace(root.get("workspace").section(), w.Lifecycle, w.Hooks)
 
-	root.refuse("hours", "routes", "max_concurrency", "project_url")
-	root.get("database").section().refuse("url")
-	root.ignore("team", "profiles")
+	root.refuse("max_concurrency", "project_url")
+	w.Database = readDatabase(root.get("database").section())
+	root.ignore("profiles")
 	if w.Lifecycle == AgentLed && len(w.Checks) > 0 {
 		checks.warn("are run only with `lifecycle: managed`")
 	}
@@ -79,9 +82,12 @@ func readHooks(s *section) Hooks {
 }
 
 func (w *Workflow) readAgent(s *section, codexCommand value) Agent {
-	s.refuse("candidates", "type", "max_sessions", "max_total_tokens")
-	return Agent{
-		Choice:               w.readMainChoice(s, codexCommand),
+	s.refuse("type", "max_sessions", "max_total_tokens")
+	choice, candidates, fallback := w.readMainChoice(s, codexCommand), s.get("candidates"), s.get("fallback")
+	agent := Agent{
+		Candidates:           w.readCandidates(candidates, choice),
+		Models:               listOf(s.get("models"), value.text),
+		Choice:               choice,
 		MaxMemory:            s.get("max_memory").size(Size{Fraction: 0.5}),
 		Env:                  listOf(s.get("env"), readVariableName),
 		MaxConcurrent:        s.get("max_concurrent_agents").count(10, 1),
@@ -93,6 +99,15 @@ func (w *Workflow) readAgent(s *section, codexCommand value) Agent {
 		MaxRetryBackoff:      s.get("max_retry_backoff_ms").milliseconds(5*time.Minute, 1),
 		Timeout:              s.get("timeout_ms").milliseconds(2*time.Hour, 1),
 	}
+	if len(agent.Candidates) > 0 && !s.get("kind").isSet() && !s.get("command").isSet() {
+		agent.Choice = agent.Candidates[0]
+	}
+	if fallback.isSet() {
+		if agent.Fallback = new(w.readChoice(fallback.section(), Choice{})); agent.Fallback.Kind == "" || agent.Fallback.Kind == agent.Kind {
+			fallback.fail("needs another kind than agent.kind, because a quota holds every agent of a kind")
+		}
+	}
+	return agent
 }
 
 func readVariableName(v value) string {
@@ -143,9 +158,11 @@ func readCodex(s *section) Codex {
 	return codex
 }
 
-func (w *Workflow) readReview(s *section) Review {
-	review := Review{Human: s.get("human").boolean(true)}
-	if v := s.get("agent"); v.isSet() {
+func (w *Workflow) readReview(s *section, usual Review) Review {
+	review := Review{Human: s.get("human").boolean(usual.Human), Agent: usual.Agent}
+	if v := s.get("agent"); v.isNull() {
+		review.Agent = nil
+	} else if v.isSet() {
 		review.Agent = new(w.readChoice(v.section(), Choice{Kind: w.Agent.Kind, Command: w.commands[w.Agent.Kind]}))
 	}
 	return review

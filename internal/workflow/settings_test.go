@@ -126,9 +126,9 @@ func TestSettings(t *testing.T) {
 			w.Agent.MaxTurns, w.Agent.MaxRuns = 2, 5
 			w.Warnings = []string{"WORKFLOW.md:2: x: unknown key, ignored"}
 		},
-		"max_turns: 1\nteam: {max_workers: 1}": func(w *Workflow) {
+		"max_turns: 1\nteam: {state_dir: x}": func(w *Workflow) {
 			w.Warnings = []string{
-				"WORKFLOW.md:3: team: is not supported and has no effect",
+				"WORKFLOW.md:3: team.state_dir: is not supported and has no effect",
 				"WORKFLOW.md:2: max_turns: unknown key, ignored; it belongs under agent",
 			}
 		},
@@ -207,7 +207,11 @@ func TestInvalidSettings(t *testing.T) {
 		{"tracker: {kind: linear, provider: {team: A}, moves: {reveiw: QA}}", "tracker.moves.reveiw", `did you mean "review"?`}, //nolint:misspell // that is the mistake
 		{"repository: {clone_url: 'https://me:" + secret + "@example.com/a.git'}", "repository.clone_url", "no login"},
 		{"repository: {branch_template: main}", "repository.branch_template", "{sanitized_issue_id}"},
-		{"hours: 22:00-06:00", "hours", "not supported"},
+		{"hours: nights", "hours", "two different times of day"},
+		{"hours: 22:00-06:00 Mars", "hours", "unknown time zone"},
+		{"routes: [{plan_first: true}, {labels: a}]", "routes[1]", "can never match"},
+		{"agent: {candidates: [{kind: codex}]}", "agent.candidates", "from 2 to 8"},
+		{"agent: {kind: codex, fallback: {kind: codex}}", "agent.fallback", "another kind"},
 		{"database: {url: postgres://" + secret + "}", "database.url", "not supported"},
 		{"delivery: {auto_merge: squash}", "delivery.auto_merge", "mode: pull_request"},
 		{"delivery: {mode: pull_request, auto_merge: true}", "delivery.auto_merge", "squash"},

@@ -97,6 +97,8 @@ func TestEveryRouteWorksAndMatchesItsDescription(t *testing.T) {
 	c.gives(http.StatusCreated, "POST /api/v1/channels/ideas/posts", `{"action":"opened","thread":"t","title":"An idea"}`)
 	r.contains(c.ok("GET /api/v1/channels", "")+c.ok("GET /api/v1/channels/talk/events", ""), "ideas", "Hello")
 
+	c.triesTeamRoutes()
+
 	c.gives(http.StatusAccepted, "POST /api/v1/stop", "")
 	r.end(c.server, nil, 0)
 	if untried := slices.Sorted(maps.Keys(c.untried)); !slices.Equal(untried, []string{"POST /webhooks/github", "POST /webhooks/linear"}) {

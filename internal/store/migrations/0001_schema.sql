@@ -81,11 +81,14 @@ CREATE TABLE issues (
     created_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL,
     ticket     TEXT   NOT NULL,
+    team       TEXT   NOT NULL,
+    member     TEXT   NOT NULL,
     revision   BIGINT NOT NULL
 );
 CREATE INDEX issues_open ON issues (id) WHERE state NOT IN ('done', 'cancelled') OR live_run <> 0;
 CREATE INDEX issues_revision ON issues (revision);
 CREATE INDEX issues_parent ON issues (parent) WHERE parent <> '';
+CREATE INDEX issues_teams ON issues (id) WHERE team <> 'null';
 
 -- Long texts are apart, so that reading many issues never pages them in.
 CREATE TABLE issue_texts (

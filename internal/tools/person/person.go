@@ -54,8 +54,10 @@ func Tools(p *project.Project, channels *channel.Directory, by string) []agent.T
 	var opening sync.Mutex
 	return append(tools.ForChannels(channels.Talker("api")),
 		tools.Typed("board_create", "File an issue for an agent to work on.", func(ctx context.Context, r draftRequest) (*board.Card, error) {
-			issue := model.Issue{Title: r.Title, Type: r.Type, Priority: r.Priority, Labels: r.Labels, BlockedBy: r.BlockedBy}
-			return changed(board.Create(ctx, p, board.Draft{Issue: issue, Description: r.Description}, by))
+			draft := board.Draft{Issue: model.Issue{Title: r.Title, Type: r.Type, Priority: r.Priority, Labels: r.Labels, BlockedBy: r.BlockedBy}, Description: r.Description}
+			// The review is then at least that of an issue with no labels, whatever the routes are or become.
+			draft.Overrides.Routed = &model.Routing{State: string(model.Todo)}
+			return changed(board.Create(ctx, p, draft, by))
 		}),
 		tools.Typed("board_list", "List issues, all or in one state.", func(_ context.Context, r stateRequest) ([]*board.Card, error) {
 			state, err := model.ParseState(r.State)

@@ -22,8 +22,11 @@ const (
 // cluster is issues that are linked, directly or not.
 type cluster struct {
 	issues []*model.Issue
-	layout.Drawing
+	drawing
 }
+
+// drawing is a graph as a picture.
+type drawing struct{ layout.Drawing }
 
 func graphPage(r *request) (page, error) {
 	linked, paging := paged(r, "page", linkedIssues(r.view), nodesShown)
@@ -33,7 +36,7 @@ func graphPage(r *request) (page, error) {
 		for first := linked[0].cluster; len(linked) > 0 && linked[0].cluster == first; linked = linked[1:] {
 			issues = append(issues, linked[0].issue)
 		}
-		clusters = append(clusters, draw(issues))
+		clusters = append(clusters, cluster{issues, draw(issues, func(i *model.Issue) (string, []string) { return i.Identifier, i.BlockedBy })})
 	}
 	return page{title: "Graph", tab: "/graph", body: graphBody(r, clusters, paging)}, nil
 }
@@ -75,19 +78,20 @@ func linkedIssues(view *desk.View) []linkedIssue {
 	return linked
 }
 
-func draw(issues []*model.Issue) cluster {
+func draw[Node any](nodes []Node, links func(Node) (name string, blockers []string)) drawing {
 	var edges []layout.Edge
-	for to, issue := range issues {
-		for from, blocker := range issues {
-			if slices.Contains(issue.BlockedBy, blocker.Identifier) {
+	for to := range nodes {
+		_, blockers := links(nodes[to])
+		for from := range nodes {
+			if name, _ := links(nodes[from]); slices.Contains(blockers, name) {
 				edges = append(edges, layout.Edge{From: from, To: to})
 			}
 		}
 	}
-	return cluster{issues, layout.Draw(len(issues), edges)}
+	return drawing{layout.Draw(len(nodes), edges)}
 }
 
-func (c cluster) size() templ.SafeCSS {
+func (c drawing) size() templ.SafeCSS {
 	return templ.SafeCSS(fmt.Sprintf("width:%dpx;height:%dpx;", (c.Columns-1)*columnStep+nodeWidth, (c.Rows-1)*rowStep+nodeHeight))
 }
 
@@ -96,7 +100,7 @@ func nodePlace(cell layout.Cell) templ.SafeCSS {
 }
 
 // arrows is one SVG path for all the edges.
-func (c cluster) arrows() string {
+func (c drawing) arrows() string {
 	const bend = (columnStep - nodeWidth) / 2
 	var path strings.Builder
 	for _, route := range c.Routes {

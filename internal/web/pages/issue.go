@@ -8,6 +8,7 @@ import (
 	"podium/internal/control"
 	"podium/internal/model"
 	"podium/internal/review"
+	"podium/internal/team"
 	"podium/internal/words"
 )
 
@@ -25,6 +26,8 @@ type issueView struct {
 	// attempts are the last few, the newest first.
 	attempts []attempt
 	log      logView
+	// members is nil unless its children work for it.
+	members *team.Status
 }
 
 type attempt struct {
@@ -52,6 +55,11 @@ func issueOf(r *request, name string) (*issueView, error) {
 	// The state must be the one that the standing explains, though the issue may have moved since.
 	v := &issueView{Card: board.CardOf(issue), key: issue.Key(), standing: standing, run: liveRunOf(r.view, issue)}
 	v.Description, v.Draft, v.Children, v.Comments = texts.Description, texts.Draft, texts.Children, texts.Comments
+	if issue.Team != nil {
+		if v.members, err = team.Show(r.project, issue.Identifier); err != nil {
+			return nil, err
+		}
+	}
 
 	attempts, err := review.Attempts(r.project, issue.Identifier, attemptsShown)
 	if err != nil {
@@ -100,6 +108,10 @@ func ending(e model.Ending) words.Text {
 		return words.Good("Landed")
 	case model.Published:
 		return words.Good("Pushed")
+	case model.Delegated:
+		return words.Dim("Handed out")
+	case model.Joined:
+		return words.Good("Joined its team")
 	case model.Moved:
 		return words.Good("Moved on")
 	case model.Continues:
