@@ -7,6 +7,7 @@ import (
 	"podium/internal/agent/claude"
 	"podium/internal/agent/codex"
 	"podium/internal/agent/command"
+	"podium/internal/agent/crew"
 	"podium/internal/agent/opencode"
 )
 
@@ -23,6 +24,10 @@ func Lookup(name string) (agent.Kind, bool) {
 		return opencode.Kind{OhMy: true}, true
 	case "acp":
 		return acp.Kind{}, true
+	case "omx":
+		return crew.OMX(), true
+	case "omc":
+		return crew.OMC(), true
 	case "command":
 		return command.Kind{}, true
 	default:

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -132,17 +133,20 @@ func pluginSettings(host agent.Host, options agent.PluginOptions) (agent.Setting
 }
 
 // ignorePluginFiles hides the plugin's notes from git, the agent's and Podium's alike,
-// by files that also hide themselves. A repository's own choice stands.
+// by files that also hide themselves. Whatever the repository has there stands.
 func ignorePluginFiles(workspace string) error {
 	return inFolder(workspace, func(root *os.Root) error {
+		err := root.MkdirAll(markerFolder, 0o777)
 		for _, folder := range []string{pluginFolder, markerFolder} {
-			name := folder + "/.gitignore"
-			if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
-				continue
+			if file, createErr := root.OpenFile(folder+"/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); createErr == nil {
+				_, writeErr := file.WriteString("*\n")
+				err = errors.Join(err, writeErr, file.Close())
+			} else if !errors.Is(createErr, fs.ErrExist) {
+				err = cmp.Or(err, createErr)
 			}
-			if err := agent.WriteFile(root, name, []byte("*\n")); err != nil {
-				return fmt.Errorf("keeping oh-my-opencode's files out of the change: %w", err)
-			}
+		}
+		if err != nil {
+			return fmt.Errorf("keeping oh-my-opencode's files out of the change: %w", err)
 		}
 		return nil
 	})
