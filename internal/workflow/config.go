@@ -51,8 +51,9 @@ type Workflow struct {
 	// commands has the command of each kind that needs none given.
 	commands map[string]string
 	// text is the whole file, and framed says that it has front matter.
-	text   string
-	framed bool
+	text    string
+	framed  bool
+	profile string
 	// prompt is nil for the default prompt.
 	prompt *template
 }

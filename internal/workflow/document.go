@@ -58,6 +58,10 @@ func readText(path string) (string, error) {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return "", err
 	}
+	return decodeText(raw)
+}
+
+func decodeText(raw []byte) (string, error) {
 	if len(raw) > maxFileSize {
 		return "", errTooLarge
 	}
@@ -68,8 +72,15 @@ func readText(path string) (string, error) {
 	return strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n"), nil
 }
 
-func readDocument(file fileName, path string) (document, error) {
-	text, err := readText(path)
+func (s Source) read(path string) (string, error) {
+	if s.Text != "" {
+		return decodeText([]byte(s.Text))
+	}
+	return readText(path)
+}
+
+func (s Source) readDocument(file fileName, path string) (document, error) {
+	text, err := s.read(path)
 	switch {
 	case errors.Is(err, errTooLarge):
 		return document{}, file.errorf(CodeParse, 0, "%v; move long text to a file that the prompt names", err)

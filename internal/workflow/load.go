@@ -16,6 +16,9 @@ import (
 // FileName is the workflow file that a project has by default.
 const FileName = "WORKFLOW.md"
 
+// DefaultProfile is in force when nothing names another.
+const DefaultProfile = "local"
+
 // The codes of this package's errors, as the Symphony specification names them.
 const (
 	CodeMissingFile    = "missing_workflow_file"
@@ -32,6 +35,9 @@ type Source struct {
 	// File must exist if it is given. Empty means WORKFLOW.md in ProjectDir, or
 	// the defaults if there is none.
 	File string
+	// Text, unless it is empty, stands for the file, which is then not read and
+	// need not exist. File still gives its name, and the folder of relative paths.
+	Text string
 	// Profile is the one that the person asked for, if any.
 	Profile string
 	// Environ holds the NAME=value pairs for $VAR, ~ and the search for an agent.
@@ -48,11 +54,11 @@ func Load(src Source) (*Workflow, error) {
 	file := fileName(filepath.Base(path))
 	// Lstat, so that a link to nowhere is an error and not a project on defaults.
 	_, err = os.Lstat(path)
-	absent := src.File == "" && errors.Is(err, fs.ErrNotExist)
+	absent := src.File == "" && src.Text == "" && errors.Is(err, fs.ErrNotExist)
 
 	var doc document
 	if !absent {
-		if doc, err = readDocument(file, path); err != nil {
+		if doc, err = src.readDocument(file, path); err != nil {
 			return nil, err
 		}
 	}
@@ -79,6 +85,7 @@ func Load(src Source) (*Workflow, error) {
 	}
 
 	w.text, w.framed = doc.text, doc.framed
+	w.profile = cmp.Or(src.Profile, DefaultProfile)
 	w.Warnings = r.warnings
 	w.DotEnv = r.env.dotEnv
 	w.Standalone = r.env.standalone
@@ -89,6 +96,13 @@ func Load(src Source) (*Workflow, error) {
 	}
 	return w, nil
 }
+
+// Text is the whole file, as UTF-8 with LF endings, or "" for a project that has
+// none. As Source.Text, with Profile as Source.Profile, it loads this workflow again.
+func (w *Workflow) Text() string { return w.text }
+
+// Profile names the profile in force.
+func (w *Workflow) Profile() string { return w.profile }
 
 // Defaults is the workflow of a file with no settings, on a machine with no agent.
 func Defaults() *Workflow {
