@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"unicode/utf8"
@@ -156,5 +157,88 @@ func TestVariableMovesThePersonsFolder(t *testing.T) {
 	got := testProfile.LoginFiles(Host{Home: t.TempDir(), Environ: []string{"TOOL_HOME=" + own}})
 	if want := []string{filepath.Join(own, "login")}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestSettingsMergeObjectsAndReplaceTheRest(t *testing.T) {
+	settings := Settings{}
+	for _, document := range []string{
+		`{"a": {"keep": 1, "change": [1]}, "b": {"gone": true}, "url": "http://x//y"} // the end`,
+		"",
+		`/* later */ {"a": {"change": [2],}, "b": false}`,
+	} {
+		if err := settings.Parse([]byte(document)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, want := string(settings.JSON()), `{"a":{"change":[2],"keep":1},"b":false,"url":"http://x//y"}`; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add([]byte(`{"a":{"b":1}}`), []byte(`{"a":{"c":null,},} //`))
+	f.Add([]byte(`null`), []byte(`{"a":[]}`))
+	f.Fuzz(func(t *testing.T, below, above []byte) {
+		merged := Settings{}
+		if merged.Parse(below) != nil || merged.Parse(above) != nil {
+			return
+		}
+		first, again := merged.JSON(), Settings{}
+		if err := again.Parse(first); err != nil || !bytes.Equal(again.JSON(), first) {
+			t.Errorf("%s became %s (%v)", first, again.JSON(), err)
+		}
+	})
+}
+
+func TestACommandGetsOnlyItsOwnProgramsLogin(t *testing.T) {
+	needs := Needs{Programs: map[string]Needs{"gemini-cli": {Env: []string{"KEY"}, LoginFiles: []string{"login"}}}}
+	for command, want := range map[string]bool{
+		"gemini-cli --acp":                         true,
+		`exec env A=b "/opt/bin/gemini-cli" --acp`: true,
+		"npx -y @google/gemini-cli@0.72.0 --acp":   true,
+		"other --acp --model gemini-cli":           false,
+		"":                                         false,
+	} {
+		if got := needs.Of(command); (len(got.Env) == 1) != want || (len(got.LoginFiles) == 1) != want {
+			t.Errorf("%q gets %+v", command, got)
+		}
+	}
+}
+
+func TestCauseOfWording(t *testing.T) {
+	for message, want := range map[string]model.Cause{
+		"invalid x-api-key":                          model.CauseLogin,
+		"Rate limit reached for this API key":        model.CauseQuota,
+		"Cannot connect to API: Unable to connect":   model.CauseOutage,
+		"Internal error: prompt is too long: 205000": model.CauseIssue,
+	} {
+		if got := CauseOfWording(message); got != want {
+			t.Errorf("%q is put down to %s", message, got)
+		}
+	}
+}
+
+func TestFilesOfAnAgentNeitherBlockNorLeadElsewhere(t *testing.T) {
+	dir := t.TempDir()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	if err := errors.Join(syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600), root.Mkdir("other", 0o700), root.Symlink("other", "link")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadFile(root, "pipe"); err == nil {
+		t.Error("a pipe was read")
+	}
+	for _, name := range []string{"pipe/deep/file", "link/file"} {
+		writeErr := WriteFile(root, name, []byte("text"))
+		if text, err := ReadFile(root, name); string(text) != "text" {
+			t.Errorf("%s holds %q (%v, %v)", name, text, writeErr, err)
+		}
+	}
+	if _, err := root.Stat("other/file"); err == nil {
+		t.Error("a link was followed")
 	}
 }
