@@ -56,9 +56,10 @@ $(AGENTS): test/agents/package.json test/agents/package-lock.json
 	cd test/agents && npm ci --no-audit --no-fund
 	@touch $@
 
+# `npm ci` refuses the lock file, which lacks oh-my-opencode's optional binaries for some platforms.
 $(SLOW_AGENTS): test/agents/slow/package.json test/agents/slow/package-lock.json
 	@command -v npm >/dev/null || { echo "These tests run the real OpenCode and Gemini CLI, which takes Node.js 20 or later with npm." >&2; exit 1; }
-	cd test/agents/slow && npm ci --no-audit --no-fund --ignore-scripts && npm rebuild opencode-ai
+	cd test/agents/slow && npm install --no-save --no-audit --no-fund --ignore-scripts && npm rebuild opencode-ai
 	@touch $@
 
 $(CONTRACTS): test/contracts/package.json test/contracts/package-lock.json
