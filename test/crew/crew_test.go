@@ -137,6 +137,17 @@ func TestIdleWorkerIsRemindedOfItsTask(t *testing.T) {
 	})
 }
 
+func TestWorkersQuestionParksTheIssue(t *testing.T) {
+	withBoth(t, "1", func(t *testing.T, kind, settings string) {
+		r := newRig(t, settings+"agent: {kind: "+kind+", max_runs: 1}", worker(shell(`claim; stay_busy; "$PODIUM_BIN" tool ask "Which colour?"; complete Asked.`)))
+		r.create("Paint it")
+		r.work()
+		if card := r.is("parked"); *card.Reason != model.Question || card.Detail != "Which colour?" {
+			t.Errorf("it is parked for %s: %s", *card.Reason, card.Detail)
+		}
+	})
+}
+
 func TestSlowModelIsNeitherLateNorIdle(t *testing.T) {
 	withBoth(t, "1", func(t *testing.T, kind, settings string) {
 		r := newRig(t, settings+"agent: {kind: "+kind+", max_runs: 1}", func(request scripted.Request) scripted.Reply {

@@ -80,7 +80,8 @@ func (s *settings) variables(host agent.Host) []string {
 // private renders the config.toml of an agent's private home.
 func (s *settings) private() ([]byte, error) { return toml.Marshal(s.privateTable()) }
 
-func (s *settings) privateTable() table {
+// privateTable turns off some more features than the usual ones.
+func (s *settings) privateTable(disabled ...string) table {
 	config := carried(s.whole)
 	if profiles := subtable(s.whole, "profiles"); len(profiles) > 0 {
 		kept := table{}
@@ -90,7 +91,7 @@ func (s *settings) privateTable() table {
 		config["profiles"] = kept
 	}
 	features := subtable(config, "features")
-	for _, name := range disabledFeatures {
+	for _, name := range slices.Concat(disabledFeatures, disabled) {
 		features[name] = false
 	}
 	config["features"] = features

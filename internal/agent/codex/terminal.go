@@ -19,7 +19,8 @@ func PrepareTerminal(launch agent.Launch) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := s.privateTable()
+	// The server that terminals would share in the background does not start in the sandbox.
+	config := s.privateTable("daemon_auto_start")
 	config["projects"] = table{launch.Workspace: table{"trust_level": "trusted"}}
 	config["check_for_update_on_startup"] = false
 	// A screen that stands still is how an idle Codex is told from a busy one.

@@ -8,7 +8,7 @@
 # leader.go sets the crew_ variables, and defines program and check_runtime.
 
 not_yet=75
-run=$TMPDIR/crew
+run=${TMPDIR:?}/crew
 own=$HOME/$crew_folder
 teams=.$crew_name/state/team
 

@@ -48,10 +48,10 @@ var complaints = sync.OnceValue(func() []complaint {
 		{line(`■ .*(missing environment variable|sign in again)`), model.CauseLogin},
 		{line(`■ .*(stream disconnected|connection failed|high demand)`), model.CauseOutage},
 		{line(`(> )?1\. sign in with chatgpt`), model.CauseLogin},
-		{line(`[⎿●⏺] .*API Error: .*?\b([45]\d\d)\b`), ""},
-		{line(`[⎿●⏺] (not logged in|invalid api key|.*please run /login)`), model.CauseLogin},
-		{line(`[⎿●⏺] (you.ve hit your .*limit|credit balance)`), model.CauseQuota},
-		{line(`[⎿●⏺] API Error: .*(connect|timed out)`), model.CauseOutage},
+		{line(`[∷⎿] (not logged in|invalid api key|.*please run /login)`), model.CauseLogin},
+		{line(`[∷⎿] (you.ve hit your .*limit|credit balance)`), model.CauseQuota},
+		{line(`[∷⎿] API Error: \D*\b([45]\d\d)\b`), ""},
+		{line(`[∷⎿] API Error: .*(connect|timed out)`), model.CauseOutage},
 	}
 })
 

@@ -34,6 +34,8 @@ type teamTask struct {
 
 func (t teamTask) ended() bool { return t.Status == completed || t.Status == failed }
 
+func (t teamTask) takenUp() bool { return t.Status == inProgress || t.ended() }
+
 func (t teamTask) label() string {
 	return fmt.Sprintf("task %s (%s)", t.ID, cmp.Or(t.Owner, "no worker"))
 }
@@ -80,6 +82,8 @@ func (l taskList) any(s status) bool {
 	return slices.ContainsFunc(l, func(t teamTask) bool { return t.Status == s })
 }
 
+func (l taskList) takenUp() bool { return slices.ContainsFunc(l, teamTask.takenUp) }
+
 func (l taskList) unfinished() taskList {
 	return slices.DeleteFunc(slices.Clone(l), func(t teamTask) bool { return t.Status == completed })
 }
@@ -117,7 +121,7 @@ func (l *taskList) update(later taskList, report *agent.Reporter) (changed bool)
 		}
 		changed = true
 		// A tool call tells the run that the model answers, which a waiting task does not show.
-		if t.Status == inProgress || t.ended() {
+		if t.takenUp() {
 			report.StartTool(t.ID, toolTask, t.label()+": "+t.Subject)
 		}
 		if t.Status != inProgress {

@@ -18,6 +18,8 @@ const (
 	settled = 5 * time.Second
 	idle    = 30 * time.Second
 
+	glance = 300 * time.Millisecond
+
 	reminder = "Nobody will answer you. If a task of yours is still open, finish it now and set it to completed, or to failed with the reason."
 
 	// maxUnread is how many lists of tasks in a row may fail. One may meet a file that is being written.
@@ -35,7 +37,8 @@ type team struct {
 	started bool
 	tasks   taskList
 	unread  int
-	// screens are those of the workers when there last were any, and deserted says that there are none now.
+	// screens has the last of every worker, since the programs close the pane of one that
+	// fails to start. deserted says that no pane is left.
 	screens  []screen
 	deserted bool
 	// changed is when a screen or a task last did.
@@ -87,10 +90,30 @@ func (t *team) follow(ctx context.Context) (agent.Result, error) {
 		if err := t.keepGoing(ctx); err != nil {
 			return agent.Result{}, err
 		}
+		if err := t.pause(ctx); err != nil {
+			return agent.Result{}, err
+		}
+	}
+}
+
+// pause waits for the next look. During the start it keeps reading the screens,
+// because OMC closes a worker's pane about a second after an error shows there.
+func (t *team) pause(ctx context.Context) error {
+	over := time.After(t.launch.Crew.PollInterval)
+	for {
+		var again <-chan time.Time
+		if !t.started {
+			again = time.After(glance)
+		}
 		select {
 		case <-ctx.Done():
-			return agent.Result{}, context.Cause(ctx)
-		case <-time.After(t.launch.Crew.PollInterval):
+			return context.Cause(ctx)
+		case <-over:
+			return nil
+		case <-again:
+			if err := t.readScreens(ctx); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -124,9 +147,16 @@ func (t *team) readScreens(ctx context.Context) error {
 		return err
 	}
 	screens := parseScreens(output)
-	if t.deserted = len(screens) == 0; !t.deserted && !slices.Equal(screens, t.screens) {
-		t.screens, t.changed = screens, time.Now()
-		t.report.Alive()
+	t.deserted = len(screens) == 0
+	for _, now := range screens {
+		i := slices.IndexFunc(t.screens, func(s screen) bool { return s.pane == now.pane })
+		if i < 0 {
+			i, t.screens = len(t.screens), append(t.screens, screen{})
+		}
+		if t.screens[i] != now {
+			t.screens[i], t.changed = now, time.Now()
+			t.report.Alive()
+		}
 	}
 	return nil
 }
@@ -170,6 +200,8 @@ func (t *team) keepGoing(ctx context.Context) error {
 		return nil
 	case open.any(failed) && !open.any(inProgress):
 		return fmt.Errorf("the team did not finish:\n%s", open)
+	case t.deserted && !t.tasks.takenUp():
+		return agent.StartFault(fmt.Errorf("no worker took up a task%s", showing(t.screens)))
 	case t.deserted:
 		return fmt.Errorf("the team's workers have all exited:\n%s%s", open, showing(t.screens))
 	case still < idle:
