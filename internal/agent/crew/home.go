@@ -23,6 +23,7 @@ const (
 You are one worker of a team, whose workers all have this brief and share one working folder. Do not undo another's edits.
 Unless your task says which part is yours, worker-1 makes the change, and the others test and review it.
 The result that you give when you complete your task is your summary. If you have asked a question, complete your task too.
+A claim on a task lasts 15 minutes. If yours has expired, try to claim the task again.
 `
 )
 
