@@ -40,6 +40,7 @@ var (
 
 // app is what all commands share.
 type app struct {
+	args     []string
 	stdin    *os.File
 	out, err *printer
 
@@ -52,10 +53,13 @@ type app struct {
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, redactor: new(secret.Redactor)}
+	a := &app{args: args, stdin: os.Stdin, redactor: new(secret.Redactor)}
 	a.out, a.err = newPrinter(os.Stdout, a), newPrinter(os.Stderr, a)
 	root := a.rootCommand()
-	root.SetArgs(args)
+	if completing(args) {
+		a.addCompletions(root)
+	}
+	root.SetArgs(withUsualPort(root, args))
 	root.SetOut(os.Stdout)
 	err := cmp.Or(root.Execute(), a.out.Flush())
 	defer func() { _, _ = a.out.Flush(), a.err.Flush() }()
@@ -114,24 +118,26 @@ func (a *app) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.place.Config, "config", "c", "", "the workflow `file` (default WORKFLOW.md in the project)")
 	flags.StringVar(&a.place.Dir, "project-dir", "", "the project `folder` (default the nearest one with WORKFLOW.md or .git)")
+	flags.Var(projectID{&a.place.Dir}, "project-id", "the project with this `id` in 'podium project list'")
 	flags.StringVar(&a.place.Profile, "profile", "", "the workflow's `profile` to use")
 	flags.BoolVar(&a.json, "json", false, "print results and errors as JSON")
 	flags.BoolVar(&a.noColor, "no-color", false, "print no colours")
 	flags.BoolVar(&a.verbose, "verbose", false, "show more detail")
+	root.MarkFlagsMutuallyExclusive("project-dir", "project-id")
 	root.SetFlagErrorFunc(usageError)
 
 	for _, group := range []struct {
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.teamCommand(), a.channelCommand()}},
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.projectCommand(), a.teamCommand(), a.channelCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
 			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},
 		{groupMorning, "Review:", []*cobra.Command{
 			a.reportCommand(), a.reviewCommand(), a.diffCommand(), a.approveCommand(), a.reworkCommand(), a.rejectCommand(), a.draftCommand(), a.attemptCommand(),
 		}},
-		{groupSetUp, "Set up:", slices.Concat(a.setupCommands(), a.workflowCommands(), a.doctorCommands())},
+		{groupSetUp, "Set up:", slices.Concat(a.setupCommands(), a.workflowCommands(), a.doctorCommands(), []*cobra.Command{a.serviceCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
 		for _, command := range group.commands {
@@ -139,7 +145,8 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.worktreeCommand(), a.e2eCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand())
+	root.AddCommand(a.worktreeCommand(), a.e2eCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand(), repoCommand())
+	root.SetCompletionCommandGroupID(groupSetUp)
 	return root
 }
 

@@ -21,6 +21,10 @@ import (
 // openLog returns the scheduler's log: for a person on standard error, or JSON
 // with --json, and also in a file if one is named.
 func (a *app) openLog(level slog.Level, fileName string) (log *slog.Logger, closeLog func(), err error) {
+	return a.openLogTo(level, &logFile{name: fileName})
+}
+
+func (a *app) openLogTo(level slog.Level, file *logFile) (log *slog.Logger, closeLog func(), err error) {
 	terminal := newQueuedWriter(a.err.file)
 	handlers := []slog.Handler{&progressHandler{printer: a.err, to: terminal, level: level, journal: a.journal}}
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: redactAttr(a.redactor)}
@@ -28,14 +32,13 @@ func (a *app) openLog(level slog.Level, fileName string) (log *slog.Logger, clos
 		handlers[0] = slog.NewJSONHandler(terminal, options)
 	}
 	closeLog = terminal.Close
-	if fileName != "" {
-		file, err := os.OpenFile(fileName, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-		if err != nil {
+	if file.name != "" {
+		if err := file.open(); err != nil {
 			terminal.Close()
 			return nil, nil, model.Errorf(model.CodeInvalid, "--log-file: %v", err)
 		}
 		handlers = append(handlers, slog.NewTextHandler(file, options))
-		closeLog = func() { terminal.Close(); _ = file.Close() }
+		closeLog = func() { terminal.Close(); file.close() }
 	}
 	log = slog.New(slog.NewMultiHandler(handlers...))
 	release, closeWriters := stayAwake(log), closeLog

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -16,27 +15,50 @@ import (
 
 func (a *app) reportCommand() *cobra.Command {
 	var since string
-	var markdown bool
-	cmd := a.command("report", "Show what happened, sorted by what needs you", 0, 0, reads, func(ctx context.Context, p *project.Project, _ []string) error {
+	var markdown, all bool
+	cmd := &cobra.Command{Use: "report", Short: "Show what happened, sorted by what needs you", Args: arguments(0, 0), RunE: func(cmd *cobra.Command, _ []string) error {
 		from, err := moment("--since", since, time.Now(), past)
 		if err != nil {
 			return err
 		}
-		report, err := review.MakeReport(ctx, p, from)
-		if err != nil {
-			return err
+		read := func(p *project.Project) (*review.Report, error) { return review.MakeReport(cmd.Context(), p, from) }
+		if all {
+			return forAll(cmd.Context(), a, read, func(reports []ofProject[review.Report]) { a.printReports(reports, markdown) })
 		}
-		return a.result(report, func() {
-			if markdown {
-				a.printMarkdownReport(report)
-			} else {
-				a.printReport(report, "podium")
+		return a.withProject(cmd.Context(), reads, func(p *project.Project) error {
+			report, err := read(p)
+			if err != nil {
+				return err
 			}
+			return a.result(report, func() {
+				if markdown {
+					a.printMarkdownReport(report, "Podium report", "podium")
+				} else {
+					a.printReport(report, "podium")
+				}
+			})
 		})
-	})
+	}}
+	cmd.Flags().BoolVar(&all, "all", false, "one report for each of your projects")
 	cmd.Flags().StringVar(&since, "since", "", "only what changed since a `time` such as 22:00, or in the last 12h")
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print Markdown")
 	return cmd
+}
+
+// printReports names the project in each command, so that it works from any folder.
+func (a *app) printReports(all []ofProject[review.Report], markdown bool) {
+	for i, one := range all {
+		if i > 0 {
+			a.out.Printf("\n")
+		}
+		program := "podium --project-id " + one.ID
+		if markdown {
+			a.printMarkdownReport(one.Result, one.Project, program)
+		} else {
+			a.out.Printf("%s\n", words.Bold("== "+one.Project))
+			a.printReport(one.Result, program)
+		}
+	}
 }
 
 // eachGroup calls visit with the lines of each group that has any.
@@ -88,7 +110,7 @@ func (a *app) printReport(report *review.Report, program string) {
 			shown = lines[:room[group]]
 		}
 		for i := range shown {
-			a.printReportLine(&shown[i], columns)
+			a.printReportLine(&shown[i], columns, program)
 		}
 		if len(lines) > len(shown) {
 			a.out.Printf("  and %d more; --verbose shows all\n", len(lines)-len(shown))
@@ -99,7 +121,7 @@ func (a *app) printReport(report *review.Report, program string) {
 	}
 }
 
-func (a *app) printReportLine(line *review.Line, columns int) {
+func (a *app) printReportLine(line *review.Line, columns int, program string) {
 	size, verdict := words.Facts(line)
 	figures, cost := size, "; "+words.Spent(line.Spend)
 	if verdict.Text != "" {
@@ -112,7 +134,7 @@ func (a *app) printReportLine(line *review.Line, columns int) {
 	a.out.Printf("  %s %s  %s%s%s\n", words.Bold(line.Identifier), title, words.Dim(figures), verdict, words.Dim(cost))
 	next := ""
 	if line.Next != "" {
-		next = "  -> " + line.Next
+		next = "  -> " + withProgram(line.Next, program)
 	}
 	a.out.Printf("    %s%s\n", words.Fit(line.Note, max(30, columns-5-words.Cells(next))), words.Dim(next))
 	for _, concern := range line.Change.Concerns {
@@ -120,14 +142,19 @@ func (a *app) printReportLine(line *review.Line, columns int) {
 	}
 }
 
+// withProgram puts another way to call Podium into a command that it suggests.
+func withProgram(command, program string) string {
+	return strings.ReplaceAll(command, "podium ", program+" ")
+}
+
 // markdownText keeps users' text from being read as markup, a link or a table's edge.
 var markdownText = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", "&lt;", ">", "&gt;", "&", "&amp;", "|", `\|`, "~", `\~`, "$", `\$`,
 )
 
-func (a *app) printMarkdownReport(report *review.Report) {
+func (a *app) printMarkdownReport(report *review.Report, title, program string) {
 	text := func(s string) string { return markdownText.Replace(words.Fit(s, 400)) }
-	a.out.Printf("# Podium report\n\n%s\n", text(words.Headline(report)))
+	a.out.Printf("# %s\n\n%s\n", text(title), text(words.Headline(report)))
 	for _, warning := range report.Warnings {
 		a.out.Printf("\n> %s\n", text(warning))
 	}
@@ -141,7 +168,7 @@ func (a *app) printMarkdownReport(report *review.Report) {
 				note += " **Look closer: it " + text(concern) + "**"
 			}
 			if line.Next != "" {
-				next = "`" + strings.NewReplacer("`", "", "|", `\|`).Replace(line.Next) + "`"
+				next = "`" + strings.NewReplacer("`", "", "|", `\|`).Replace(withProgram(line.Next, program)) + "`"
 			}
 			a.out.Printf("| %s | %s | %s | %s | %s | %s | %s |\n", line.Identifier, text(line.Title), note, size, verdict.Text, text(words.Spent(line.Spend)), next)
 		}

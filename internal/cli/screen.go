@@ -70,7 +70,7 @@ func (a *app) watch(ctx context.Context) error {
 
 // scheduleOnScreen runs the scheduler under the terminal UI. When either ends, so does the other.
 func (a *app) scheduleOnScreen(ctx context.Context, p *project.Project, options scheduler.Options, link string) (scheduler.Result, error) {
-	d, err := desk.Open(ctx, a.place, actor(), options.Log)
+	d, err := a.openDesk(ctx, p, options.Log)
 	if err != nil {
 		return scheduler.Result{}, err
 	}

@@ -21,11 +21,14 @@ import (
 	"podium/internal/scheduler"
 	"podium/internal/tui"
 	"podium/internal/words"
+	"podium/internal/workflow"
 )
 
 type startOptions struct {
 	dryRun, once, untilEmpty bool
-	noTUI                    bool
+	noTUI, daemon, detached  bool
+	// reload and noReload are both false for the default.
+	reload, noReload         bool
 	until, logFile, logLevel string
 	web                      serveOptions
 }
@@ -34,6 +37,9 @@ type startOptions struct {
 func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.noTUI, "no-tui", false, "print progress as plain lines, also on a terminal")
+	flags.BoolVar(&o.daemon, "daemon", false, "go on in the background, once the start has succeeded")
+	flags.BoolVar(&o.detached, detachedFlag, false, "")
+	flags.BoolVar(&o.noReload, "no-reload", false, "keep to the workflow as it is now, whatever edits follow")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show what would start and why the rest waits; change nothing")
 	flags.BoolVar(&o.once, "once", false, "make one round of starts, and wait for those runs")
 	flags.BoolVar(&o.untilEmpty, "until-empty", false, "end when nothing can progress without you")
@@ -41,7 +47,7 @@ func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
 	flags.StringVar(&o.logFile, "log-file", "", "also append the log to this `file`")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	o.web.addFlags(cmd)
-	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = hidden })
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = hidden || flag.Name == detachedFlag })
 	cmd.MarkFlagsMutuallyExclusive("once", "until-empty")
 }
 
@@ -60,7 +66,25 @@ func (a *app) startCommand() *cobra.Command {
 	return cmd
 }
 
+// reloads reports whether edits to the workflow apply while the scheduler runs. They do, but for
+// `serve` with a profile other than the local one: that is a deployment, which changes when it is restarted.
+func (o *startOptions) reloads(p *project.Project) bool {
+	if o.reload || o.noReload || !o.web.always {
+		return !o.noReload
+	}
+	wf, err := p.Workflow()
+	return err != nil || wf.Profile() == workflow.DefaultProfile
+}
+
 func (a *app) start(ctx context.Context, options startOptions) error {
+	switch {
+	case options.daemon && (options.once || options.dryRun):
+		return model.Errorf(model.CodeInvalid, "--daemon does not go with --once or --dry-run, which end by themselves and print their result; leave one out")
+	case options.detached:
+		defer func() { a.json = true }() // The parent reads an error as JSON.
+	case options.daemon:
+		return a.detach(ctx)
+	}
 	var level slog.Level
 	if level.UnmarshalText([]byte(options.logLevel)) != nil {
 		return model.Errorf(model.CodeInvalid, "--log-level must be debug, info, warn or error, not %q", options.logLevel)
@@ -82,7 +106,12 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		if !options.noTUI && a.hasScreen() {
 			a.journal = tui.NewJournal()
 		}
-		log, closeLog, err := a.openLog(level, options.logFile)
+		p.Source.Fixed = !options.reloads(p)
+		file := &logFile{name: options.logFile}
+		if options.detached && file.name == "" {
+			file.name, file.limit = p.DaemonLog(), maxDaemonLog
+		}
+		log, closeLog, err := a.openLogTo(level, file)
 		if err != nil {
 			return err
 		}
@@ -95,9 +124,12 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		}
 		var result scheduler.Result
 		scheduling := scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Log: log}
-		if a.journal != nil {
+		switch {
+		case options.detached:
+			result, err = a.scheduleDetached(ctx, p, scheduling, file)
+		case a.journal != nil:
 			result, err = a.scheduleOnScreen(ctx, p, scheduling, link)
-		} else {
+		default:
 			result, err = scheduler.Run(ctx, p, scheduling)
 		}
 		err = cmp.Or(err, stopServing())

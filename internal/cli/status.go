@@ -18,27 +18,62 @@ import (
 const listed = 20
 
 func (a *app) statusCommand() *cobra.Command {
-	var watch bool
+	var watch, all bool
 	cmd := &cobra.Command{
 		Use: "status", Short: "Show what runs, what waits and why, and what it has cost", Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if watch {
 				return a.watch(cmd.Context())
 			}
+			if all {
+				return forAll(cmd.Context(), a, statusOf, a.printStatuses)
+			}
 			return a.withProject(cmd.Context(), reads, a.printStatus)
 		},
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "stay open in the terminal UI; quitting leaves the scheduler running")
+	cmd.Flags().BoolVar(&all, "all", false, "a line for each of your projects")
+	cmd.MarkFlagsMutuallyExclusive("watch", "all")
 	return cmd
 }
 
-func (a *app) printStatus(p *project.Project) error {
+// localStatus adds what only someone on this machine has a use for.
+type localStatus struct {
+	*control.Status
+	Dashboard string `json:"dashboard,omitempty"`
+	EnvDigest string `json:"env_digest,omitempty"`
+}
+
+func statusOf(p *project.Project) (*localStatus, error) {
 	status, err := control.StatusOf(p)
+	return &localStatus{status, p.Dashboard(), p.EnvDigest()}, err
+}
+
+func (a *app) printStatuses(all []ofProject[localStatus]) {
+	now := time.Now()
+	var rows [][]string
+	for _, one := range all {
+		status, trouble := one.Result.Status, ""
+		switch {
+		case status.WorkflowError != "":
+			trouble = "the workflow file cannot be used"
+		case status.Tracker != nil && status.Tracker.Failure != nil:
+			trouble = "the last read of the tracker failed"
+		case len(status.Holds) > 0:
+			trouble = words.Fit(status.Holds[0].Why, 60)
+		}
+		rows = append(rows, []string{one.Project, words.Scheduler(status, now), words.Counts(status.Counts), words.Day(status.Budget, now), one.Result.Dashboard, trouble})
+	}
+	a.out.Table(rows)
+}
+
+func (a *app) printStatus(p *project.Project) error {
+	local, err := statusOf(p)
 	if err != nil {
 		return err
 	}
-	return a.result(status, func() {
-		now := time.Now()
+	return a.result(local, func() {
+		status, now := local.Status, time.Now()
 		head := [][]string{
 			{"Project", status.Project},
 			{"State", cmp.Or(status.StateDir, "none yet")},
@@ -49,6 +84,12 @@ func (a *app) printStatus(p *project.Project) error {
 		}
 		if status.Tracker != nil {
 			head = slices.Insert(head, 4, []string{"Tracker", words.Tracker(status.Tracker, now)})
+		}
+		if local.Dashboard != "" {
+			head = append(head, []string{"Dashboard", local.Dashboard})
+		}
+		if local.EnvDigest != "" {
+			head = append(head, []string{".env", local.EnvDigest})
 		}
 		a.out.Table(head)
 		if status.Tracker != nil && status.Tracker.Failure != nil {

@@ -42,6 +42,8 @@ type Source struct {
 	Profile string
 	// Environ holds the NAME=value pairs for $VAR, ~ and the search for an agent.
 	Environ []string
+	// Fixed keeps a Watcher to the workflow that it was first given.
+	Fixed bool
 }
 
 // Load reads and validates a workflow. It starts no process, and its errors

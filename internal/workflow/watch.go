@@ -78,6 +78,9 @@ func (w *Watcher) Close() {
 // refresh reports whether anything changed. It holds the lock while it reads,
 // so that an older read never replaces a newer one.
 func (w *Watcher) refresh() bool {
+	if w.src.Fixed {
+		return false
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	next, err := w.load()

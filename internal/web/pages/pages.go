@@ -43,6 +43,7 @@ func Handler(d *desk.Desk) http.Handler {
 	mux.Handle("GET /channels", s.serve(perView(channelsPage)))
 	mux.Handle("GET /channels/{name}", s.serve(perView(channelsPage)))
 	mux.Handle("GET /activity", s.serve(perView(activityPage)))
+	mux.Handle("GET /projects", s.serve(renderProjects))
 	mux.Handle("GET /", s.serve(func(*request) (*document, error) {
 		return nil, model.Errorf(model.CodeNotFound, "There is no such page.")
 	}))
