@@ -16,9 +16,10 @@ endif
 install: $(RUNTIME)
 	$(MAKE) -C ../.. $(AGENTS:../%=test/%)
 
-# Teams need nothing that the packages' install scripts download.
+# Teams need nothing that the packages' install scripts download. This keeps to the lock
+# file as `npm ci` would, which refuses it for lacking ast-grep's builds for other platforms.
 $(PACKAGES): package.json package-lock.json
-	npm ci --ignore-scripts --no-audit --no-fund
+	npm install --no-save --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 # The copy leaves out the lock file and what only Windows needs, so that Debian's versions do.

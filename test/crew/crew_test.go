@@ -109,8 +109,8 @@ func TestWorkIsSavedWhenPodiumIsEnded(t *testing.T) {
 					t.Fatalf("the scheduler ended first: %v\n%s", err, r.log())
 				}
 				r.must(scheduler.Process.Signal(signal))
-				<-ended
-				if signal == syscall.SIGTERM {
+				if err := <-ended; signal == syscall.SIGTERM {
+					r.must(err)
 					r.saved("half")
 					r.leavesNoProcess()
 				}

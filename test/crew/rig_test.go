@@ -164,10 +164,11 @@ const issue = "POD-1"
 
 func (r *rig) create(title string) { r.Helper(); r.run("podium", "board", "create", "--title", title) }
 
-// work runs the scheduler until it has nothing to do, however that went, and returns what it said.
-func (r *rig) work() string {
-	out, _ := r.command("podium", "start", "--no-tui", "--until-empty").CombinedOutput()
-	return string(out)
+// work runs the scheduler until it has nothing to do. The issue's state tells how that went.
+func (r *rig) work() {
+	if out, err := r.command("podium", "start", "--no-tui", "--until-empty").CombinedOutput(); err != nil {
+		r.Logf("the scheduler ended with %v:\n%s", err, out)
+	}
 }
 
 // is checks the issue's state, and returns the issue.

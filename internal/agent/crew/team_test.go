@@ -28,6 +28,8 @@ type phase struct {
 	busy   bool
 }
 
+const pending status = "pending"
+
 var starting = &answer{code: notYet}
 
 // listed renders the answer to list-tasks, for tasks with these statuses.
@@ -112,10 +114,7 @@ func (s *stage) texts(kind agent.EventKind) (texts []string) {
 }
 
 func TestHowATurnEnds(t *testing.T) {
-	const (
-		pending status = "pending"
-		refused        = "■ unexpected status 401 Unauthorized: no such key"
-	)
+	const refused = "■ unexpected status 401 Unauthorized: no such key"
 	for name, test := range map[string]struct {
 		phases []phase
 		after  time.Duration
@@ -202,8 +201,8 @@ func TestHowATurnEnds(t *testing.T) {
 func TestEachTaskIsReportedOnceAndOnlyWhenTakenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &stage{phases: []phase{
-			{tasks: listed("pending", inProgress), busy: true},
-			{from: 3 * time.Second, tasks: listed("pending", completed), busy: true},
+			{tasks: listed(pending, inProgress), busy: true},
+			{from: 3 * time.Second, tasks: listed(pending, completed), busy: true},
 			{from: 6 * time.Second, tasks: listed(completed, completed)},
 		}}
 		if _, err := s.open(t).Turn(t.Context(), "work"); err != nil {
