@@ -34,9 +34,9 @@ lint: bin/golangci-lint bin/templ $(TYPESCRIPT)
 	GOOS=darwin go vet ./cmd/... ./internal/...
 	bin/golangci-lint run --build-tags slow ./...
 
-# The long form of the crash test: make chaos [KILLS=100] [SEED=1]
+# The long forms of the crash tests: make chaos [KILLS=100] [SEED=1]
 chaos:
-	go test -count=1 -v -timeout 30m ./test/e2e -run TestChaos -kills $(or $(KILLS),100) -seed $(or $(SEED),1)
+	go test -count=1 -v -timeout 30m ./test/e2e -run 'TestChaos|TestClusterFinishes' -kills $(or $(KILLS),100) -seed $(or $(SEED),1) -cluster-issues 300
 
 # make bench [SORTIE=path] [CONTRABASS=path] [TRELLIS=path] [ROWS=drain-large,report] [RUNS=3]
 bench: build

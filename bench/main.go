@@ -38,6 +38,8 @@ var rows = []row{
 	{"latency-large", latencyLarge},
 	{"latency-history", latencyHistory},
 	{"team", teamRow},
+	{"cluster-throughput", clusterThroughput},
+	{"cluster-latency", clusterLatency},
 	{"report", reportRow},
 	{"import", importRow},
 	{"commands", commandsRow},

@@ -22,6 +22,8 @@ type scratch struct {
 	dir   string
 	agent string
 	meter string
+	// env is added to every command's.
+	env []string
 }
 
 func (s *scratch) path(names ...string) string {
@@ -48,6 +50,7 @@ func (s *scratch) command(ctx context.Context, program string, args ...string) *
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = s.repository()
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.path("home"), "PODIUM_HOME=" + s.path("state"), "TMPDIR=" + s.path("tmp")}
+	cmd.Env = append(cmd.Env, s.env...)
 	// An orchestrator that is asked to stop takes its agents with it.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopGrace

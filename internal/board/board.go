@@ -149,19 +149,14 @@ func (d *Draft) Clean() error {
 	return CleanText("description", &d.Description)
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(validText(text)), " ") }
-
-// validText drops NUL, which neither a variable nor PostgreSQL can hold.
-func validText(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD")
-}
+func oneLine(text string) string { return strings.Join(strings.Fields(model.ValidText(text)), " ") }
 
 // CleanText puts a long text into its stored form, or refuses it as too long.
 func CleanText(what string, text *string) error {
 	if len(*text) > model.MaxText {
 		return model.Errorf(model.CodeTooLarge, "the %s is past the limit of 1 MiB; put long material in a file of the repository", what)
 	}
-	*text = strings.ReplaceAll(validText(*text), "\r\n", "\n")
+	*text = strings.ReplaceAll(model.ValidText(*text), "\r\n", "\n")
 	return nil
 }
 

@@ -128,5 +128,5 @@ func Tell(tx *store.Tx, issue *model.Issue, by, text string) error {
 	if len(text) > model.MaxMessage {
 		return model.Errorf(model.CodeTooLarge, "the message is past the limit of 4 MiB")
 	}
-	return tx.Tell(issue, by, validText(text))
+	return tx.Tell(issue, by, model.ValidText(text))
 }

@@ -24,6 +24,11 @@ func lockOf(home *project.Project, worker *model.Worker) string {
 	return filepath.Join(locksOf(home, worker.Channel), worker.Name)
 }
 
+// isHere reports whether a worker's host is on this machine, where alone it can be seen to live.
+func isHere(home *project.Project, worker *model.Worker) bool {
+	return !home.Store.Shared() || worker.Machine == home.ID()
+}
+
 func locksOf(home *project.Project, channel int64) string {
 	return filepath.Join(home.State, "locks", strconv.FormatInt(channel, 10))
 }
@@ -43,7 +48,7 @@ func sweep(worker *model.Worker) {
 func reconcile(home *project.Project) error {
 	live, err := store.Get(home.Store, (*store.Tx).LiveWorkers)
 	for _, worker := range live {
-		if project.Holder(lockOf(home, worker)) == 0 {
+		if isHere(home, worker) && project.Holder(lockOf(home, worker)) == 0 {
 			err = errors.Join(err, bury(home, worker, "supervisor:"+worker.Name, "crash"))
 		}
 	}
@@ -114,14 +119,18 @@ func (c *Channel) kill(worker *model.Worker, force bool) error {
 		}
 		return true
 	}
-	if !force && end(syscall.SIGTERM) {
+	here := isHere(c.home, worker)
+	if here && !force && end(syscall.SIGTERM) {
 		return bury(c.home, worker, "cli:kill", "explicit-kill")
 	}
 	// Recorded first, or a reader could take the death for a crash.
 	payload := model.Payload{Worker: worker.Name, Reason: "explicit-kill", Life: &model.Life{Signal: "SIGKILL"}}
 	err := retire(c.home, worker, &model.Event{Kind: model.EventKilled, By: "cli:kill", Payload: payload})
-	end(syscall.SIGKILL)
-	sweep(worker)
+	// On another machine, the worker's host reads that and ends.
+	if here {
+		end(syscall.SIGKILL)
+		sweep(worker)
+	}
 	return err
 }
 
@@ -139,14 +148,15 @@ type Seat struct {
 
 // TakeSeat makes this process the host of a worker, if its name is free and the limit on live workers allows.
 func (c *Channel) TakeSeat(spec WorkerSpec) (*Seat, error) {
-	s := &Seat{channel: c, spec: spec, worker: model.Worker{Channel: c.ID, Name: spec.Name, Host: int64(c.home.Host.ID())}}
+	s := &Seat{channel: c, spec: spec, worker: model.Worker{Channel: c.ID, Name: spec.Name, Host: int64(c.home.Host.ID()), Machine: c.home.ID()}}
 	lock := lockOf(c.home, &s.worker)
 	err := errors.Join(reconcile(c.home), os.MkdirAll(c.Dir(), 0o700), os.MkdirAll(filepath.Dir(lock), 0o700), os.WriteFile(lock, nil, 0o600))
 	if err == nil {
 		s.release, err = project.Hold(lock)
 	}
+	taken := model.Errorf(model.CodeWrongState, "Worker '%s' is already running in channel '%s'; kill it, or give another name with --as", spec.Name, c.Name)
 	if errors.Is(err, project.ErrHeld) {
-		return nil, model.Errorf(model.CodeWrongState, "Worker '%s' is already running in channel '%s'; kill it, or give another name with --as", spec.Name, c.Name)
+		return nil, taken
 	} else if err != nil {
 		return nil, err
 	}
@@ -161,7 +171,9 @@ func (c *Channel) TakeSeat(spec WorkerSpec) (*Seat, error) {
 		}
 		earlier, err := tx.Workers(c.ID)
 		if i := slices.IndexFunc(earlier, func(w *model.Worker) bool { return w.Name == spec.Name }); i >= 0 {
-			s.worker.Cursor, s.known = earlier[i].Cursor, true
+			if s.worker.Cursor, s.known = earlier[i].Cursor, true; earlier[i].Host != 0 && !isHere(c.home, earlier[i]) {
+				return taken
+			}
 		}
 		if err == nil {
 			s.joined, err = c.newest(tx)
@@ -225,7 +237,7 @@ func (s *Seat) Took(message *model.Event) error {
 	return s.channel.home.Store.Update(func(tx *store.Tx) error { return tx.SaveWorker(&taken) })
 }
 
-// Listen sends the worker's messages and interrupts to inbox, until ctx ends or the channel is removed.
+// Listen sends the worker's messages and interrupts to inbox, until ctx ends, the channel is removed or the worker is killed.
 // Messages to it by name wait for it; all else counts only from when it came.
 func (s *Seat) Listen(ctx context.Context, inbox chan<- *model.Event) error {
 	name, cursor := s.spec.Name, s.worker.Cursor
@@ -244,9 +256,11 @@ func (s *Seat) Listen(ctx context.Context, inbox chan<- *model.Event) error {
 	}
 	return s.channel.home.Store.Until(ctx, func() (bool, error) {
 		for {
-			events, err := s.channel.advance(&cursor, []model.EventKind{model.EventMessage, model.EventInterruptRequested})
+			events, err := s.channel.advance(&cursor, []model.EventKind{model.EventMessage, model.EventInterruptRequested, model.EventKilled})
 			for _, e := range events {
-				if wanted(e) {
+				if e.Kind == model.EventKilled && e.Worker == name && e.Seq > s.joined {
+					return true, nil
+				} else if e.Kind != model.EventKilled && wanted(e) {
 					select {
 					case inbox <- e:
 					case <-ctx.Done():

@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -30,6 +32,7 @@ type startOptions struct {
 	// reload and noReload are both false for the default.
 	reload, noReload         bool
 	until, logFile, logLevel string
+	slots                    *int
 	web                      serveOptions
 }
 
@@ -43,6 +46,11 @@ func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show what would start and why the rest waits; change nothing")
 	flags.BoolVar(&o.once, "once", false, "make one round of starts, and wait for those runs")
 	flags.BoolVar(&o.untilEmpty, "until-empty", false, "end when nothing can progress without you")
+	flags.Func("slots", "the most `runs` on this host; with 0 it only schedules and lands", func(text string) error {
+		slots, err := strconv.ParseUint(text, 10, 16)
+		o.slots = new(int(slots))
+		return errors.Unwrap(err)
+	})
 	flags.StringVar(&o.until, "until", "", "stop at a `time` such as 07:00, or after a duration such as 8h")
 	flags.StringVar(&o.logFile, "log-file", "", "also append the log to this `file`")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -123,7 +131,7 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 			return err
 		}
 		var result scheduler.Result
-		scheduling := scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Log: log}
+		scheduling := scheduler.Options{Once: options.once, UntilEmpty: options.untilEmpty, Until: until, Slots: options.slots, Log: log}
 		switch {
 		case options.detached:
 			result, err = a.scheduleDetached(ctx, p, scheduling, file)

@@ -111,6 +111,7 @@ func (a *app) printStatus(p *project.Project) error {
 			last := words.Event(run.Last, false)
 			rows = append(rows, []string{"", run.Identifier, words.Fit(run.Title, 30), words.Elapsed(run.StartedAt, now), words.Spent(run.Spend), words.Fit(last.Text, rest)})
 		}
+		a.printHosts(status.Hosts, now)
 		a.section("Running", rows, len(rows))
 		rows = nil
 		for _, standing := range status.Waiting {

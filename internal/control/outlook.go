@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"podium/internal/model"
@@ -65,7 +66,9 @@ func LookAt(p *project.Project, snapshot *model.Snapshot) *Outlook {
 	if o.Workflow, o.WorkflowError = p.Workflow(); o.WorkflowError != nil {
 		o.Workflow = workflow.Defaults()
 	}
-	o.shortage = p.Shortage(o.Workflow)
+	if snapshot.Hosts == nil {
+		o.shortage = p.Shortage(o.Workflow)
+	}
 	o.Plan = plan.Next(plan.Input{Snapshot: o.Snapshot, Workflow: o.Workflow, Now: o.Now, Shortage: o.shortage})
 
 	o.waits, o.parks, o.going = make(map[int64]*plan.Wait, len(o.Plan.Waits)), map[int64]*model.Outcome{}, map[int64]bool{}
@@ -85,6 +88,11 @@ func LookAt(p *project.Project, snapshot *model.Snapshot) *Outlook {
 	}
 	slices.SortFunc(o.Open, func(a, b *model.Issue) int { return cmp.Compare(a.ID, b.ID) })
 	return o
+}
+
+// running reports whether an issue has a run that some process is carrying out. A cluster's worker needs no scheduler for that.
+func (o *Outlook) running(issue *model.Issue) bool {
+	return issue.LiveRun != 0 && (o.Pid != 0 || issue.LiveOn != "")
 }
 
 func stand(issue *model.Issue, why, next string) *Standing {
@@ -120,12 +128,12 @@ func (o *Outlook) Standing(issue *model.Issue) *Standing {
 		return stand(issue, "will be parked: "+o.parks[issue.ID].Detail, "podium retry "+id)
 	case o.going[issue.ID]:
 		return o.standingToGo(issue)
-	case issue.LiveRun != 0 && o.Pid == 0:
+	case issue.LiveRun != 0 && !o.running(issue):
 		return stand(issue, "its scheduler died; the next one saves the work and goes on", "podium start")
 	case issue.LiveRun != 0 && issue.State == model.Landing:
 		return stand(issue, "is landing", "podium logs "+id+" -f")
 	case issue.LiveRun != 0 && issue.State == model.InProgress:
-		return stand(issue, "is running", "podium logs "+id+" -f")
+		return stand(issue, strings.TrimSuffix("is running on "+issue.LiveOn, " on "), "podium logs "+id+" -f")
 	case issue.LiveRun != 0:
 		return stand(issue, "its run is stopping", "")
 	case issue.Type == model.Research && issue.Work.Sound():

@@ -22,11 +22,13 @@ type Status struct {
 	// Scheduler is null when none runs.
 	Scheduler *LiveScheduler `json:"scheduler"`
 	// Tracker is null on the board.
-	Tracker  *TrackerStatus `json:"tracker"`
-	Paused   bool           `json:"paused"`
-	PausesAt time.Time      `json:"pauses_at,omitzero"`
-	Holds    []HoldStatus   `json:"holds"`
-	Budget   Budget         `json:"budget"`
+	Tracker *TrackerStatus `json:"tracker"`
+	// Hosts is null outside a cluster.
+	Hosts    []HostStatus `json:"hosts"`
+	Paused   bool         `json:"paused"`
+	PausesAt time.Time    `json:"pauses_at,omitzero"`
+	Holds    []HoldStatus `json:"holds"`
+	Budget   Budget       `json:"budget"`
 	// Quotas holds each kind of agent's subscription window, while what it last reported still stands.
 	Quotas  map[string]model.Quota `json:"quotas"`
 	Counts  map[model.State]int    `json:"counts"`
@@ -74,6 +76,7 @@ type Running struct {
 	Run        int64         `json:"attempt_id"`
 	Kind       model.RunKind `json:"kind"`
 	Agent      string        `json:"agent,omitempty"`
+	Host       string        `json:"host,omitempty"`
 	StartedAt  time.Time     `json:"started_at"`
 	board.Spend
 	Phase Phase `json:"phase"`
@@ -118,7 +121,7 @@ func (o *Outlook) WithWaiting(status *Status) *Status {
 	whole := *status
 	whole.Waiting = []*Standing{}
 	for _, issue := range o.Open {
-		if issue.LiveRun == 0 || o.Pid == 0 {
+		if !o.running(issue) {
 			whole.Waiting = append(whole.Waiting, o.Standing(issue))
 		}
 	}
@@ -161,13 +164,16 @@ func (o *Outlook) Status(p *project.Project, earlier *Status) (*Status, error) {
 				return err
 			}
 		}
+		if status.Hosts, err = o.hosts(tx); err != nil {
+			return err
+		}
 		edges, err := tx.LiveEdges()
 		if err != nil {
 			return err
 		}
 		for _, issue := range o.Open {
 			status.Counts[issue.State]++
-			if issue.LiveRun == 0 || o.Pid == 0 {
+			if !o.running(issue) {
 				continue
 			}
 			running := known[issue.LiveRun]
@@ -186,7 +192,7 @@ func (r *Running) catchUp(tx *store.Tx, issue *model.Issue, edge int64) (err err
 		if err != nil {
 			return err
 		}
-		*r = Running{Run: run.ID, Kind: run.Kind, Agent: run.Agent, StartedAt: run.StartedAt, read: run.After, turning: Preparing}
+		*r = Running{Run: run.ID, Kind: run.Kind, Agent: run.Agent, Host: run.HostName, StartedAt: run.StartedAt, read: run.After, turning: Preparing}
 	}
 	r.Identifier, r.Title, r.Spend = issue.Identifier, issue.Title, board.SpendOf(issue.Usage)
 	if edge == r.read && r.Phase != "" {

@@ -127,7 +127,7 @@ func (d *Desk) snapshotAfter(last *View) (snapshot *model.Snapshot, changed bool
 		}
 		snapshot.Spend = slices.Clone(was.Spend)
 		err := tx.Refresh(snapshot)
-		changed = changed || !slices.Equal(snapshot.Spend, was.Spend) || !reflect.DeepEqual(snapshot.Controls, was.Controls)
+		changed = changed || !slices.Equal(snapshot.Spend, was.Spend) || len(snapshot.Hosts) != len(was.Hosts) || !reflect.DeepEqual(snapshot.Controls, was.Controls)
 		return err
 	})
 	return snapshot, changed, err

@@ -25,6 +25,8 @@ type Worker struct {
 	Name    string
 	// Host identifies its processes while it is live, and is 0 after.
 	Host int64
+	// Machine is the id of the state folder whose process hosts it. A cluster has several.
+	Machine string
 	// Cursor is the last message that it took.
 	Cursor int64
 }

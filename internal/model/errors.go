@@ -23,6 +23,7 @@ const (
 	CodeNotFound         = "not_found"
 	CodeWrongState       = "wrong_state"
 	CodeTooLarge         = "too_large"
+	CodeDatabase         = "database_error"
 	CodeRepository       = "repository_unusable"
 	CodeAgentMissing     = "agent_missing"
 	CodeSandbox          = "sandbox_unavailable"

@@ -128,6 +128,8 @@ type Issue struct {
 	// that the run took it from.
 	LiveRun  int64
 	LiveFrom State
+	// LiveOn is the run's host, in a cluster.
+	LiveOn string
 	// InboxLast is the number of the last message addressed to the issue's
 	// agent, and InboxRead that of the last one the agent was given.
 	InboxLast int64

@@ -17,7 +17,11 @@ type Run struct {
 	Issue int64
 	Kind  RunKind
 	// Host identifies the processes of the Podium that hosts the run.
-	Host      int64
+	Host int64
+	// HostName is that host's in a cluster.
+	HostName string
+	// Workflow is the revision that it runs under.
+	Workflow  int64
 	Agent     string
 	StartedAt time.Time
 	// EndedAt is zero while the run is live.

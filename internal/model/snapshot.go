@@ -9,6 +9,8 @@ type Snapshot struct {
 	Issues   map[string]*Issue
 	Spend    []Spend
 	Controls Controls
+	// Hosts is nil, and not just empty, outside a cluster. It is in the order of their names.
+	Hosts []*Host
 	// Revision is the store's when the snapshot was last brought up to date.
 	Revision int64
 }
@@ -81,6 +83,8 @@ type Streak struct {
 type Scheduler struct {
 	Host      int64     `json:"host"`
 	StartedAt time.Time `json:"started_at"`
+	// Slots, if set, limits the runs of a scheduler that is in no cluster.
+	Slots *int `json:"slots,omitempty"`
 	// Stop is set by `podium stop`.
 	Stop bool `json:"stop,omitempty"`
 	// Refresh asks for the workflow and the tracker to be read at once.

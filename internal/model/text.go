@@ -74,3 +74,8 @@ func Printable(text string) string {
 func Inert(json string) string {
 	return escaping(json, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
+
+// ValidText drops NUL, which neither a variable nor PostgreSQL can hold, and replaces what is not UTF-8.
+func ValidText(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD")
+}

@@ -64,6 +64,8 @@ type Work struct {
 	// Workspace is the folder that the issue holds. It is recorded so that a
 	// changed workspace.root never strands work or aims a clean-up elsewhere.
 	Workspace string `json:"workspace,omitempty"`
+	// Host is the one in a cluster that has that folder, and the conversation.
+	Host string `json:"host,omitempty"`
 	// Conversation is the agent's own id for the conversation to resume, and
 	// Agent the kind that it belongs to.
 	Conversation string `json:"conversation,omitempty"`
@@ -73,7 +75,23 @@ type Work struct {
 }
 
 // Afresh is no work, in the same place.
-func (w *Work) Afresh() Work { return Work{Remote: w.Remote, Onto: w.Onto, Workspace: w.Workspace} }
+func (w *Work) Afresh() Work {
+	return Work{Remote: w.Remote, Onto: w.Onto, Workspace: w.Workspace, Host: w.Host}
+}
+
+// Commits lists those that the work goes on from. Its others are their ancestors.
+func (w *Work) Commits() []string {
+	var commits []string
+	if w.Branch != "" || w.Head != w.Base || w.Finished {
+		commits = append(commits, w.Head, w.Base)
+	}
+	for _, checkpoint := range []*Checkpoint{w.RewindTo, w.Looked} {
+		if checkpoint != nil {
+			commits = append(commits, checkpoint.Commit, checkpoint.Base)
+		}
+	}
+	return commits
+}
 
 // Sound reports whether Head is a finished change that no check has failed.
 func (w *Work) Sound() bool { return w.Verdict == Passed || w.Verdict == Unchecked }

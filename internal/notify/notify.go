@@ -35,7 +35,11 @@ const (
 	maxMessage = 1500
 )
 
-func digest(target workflow.Notify) string {
+// Digest names a target in the store, since its URL is a secret.
+func Digest(target workflow.Notify) string {
+	if target.Digest != "" {
+		return target.Digest
+	}
 	sum := sha256.Sum256([]byte(target.URL + "\x00" + target.Command))
 	return hex.EncodeToString(sum[:8])
 }
@@ -45,7 +49,7 @@ func Enqueue(tx *store.Tx, wf *workflow.Workflow, occasion workflow.Occasion, no
 	notice.Occasion, notice.Message = string(occasion), model.Clip(notice.Message, maxMessage)
 	for _, target := range wf.Notify {
 		if slices.Contains(target.On, occasion) {
-			notice.Target = digest(target)
+			notice.Target = Digest(target)
 			if err := tx.Enqueue(notice); err != nil {
 				return err
 			}
@@ -67,7 +71,7 @@ func (c *Courier) Takes(notice *model.Notice) bool { return notice.Write == nil 
 
 // Deliver implements outbox.Courier. A notice whose target has left the workflow is dropped.
 func (c *Courier) Deliver(ctx context.Context, notice *model.Notice) error {
-	i := slices.IndexFunc(c.Targets, func(t workflow.Notify) bool { return digest(t) == notice.Target })
+	i := slices.IndexFunc(c.Targets, func(t workflow.Notify) bool { return Digest(t) == notice.Target })
 	if i < 0 {
 		return nil
 	}

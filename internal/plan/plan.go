@@ -55,6 +55,8 @@ type Assignment struct {
 	Worker string
 	// Fallback says that its own agent is out of quota.
 	Fallback bool
+	// Host is nil outside a cluster.
+	Host *model.Host
 }
 
 // Acts reports whether the plan changes anything in the store.
@@ -92,6 +94,7 @@ type planner struct {
 	running        int
 	runningByState map[string]int
 	runningByRepo  map[string]int
+	runningByHost  map[string]int
 	landing        bool
 	// trying marks the holds, by agent, that this plan has given a trial.
 	trying  map[string]bool
@@ -107,6 +110,7 @@ func Next(in Input) Plan {
 		opens:          in.Workflow.Hours.Opens(in.Now),
 		runningByState: map[string]int{},
 		runningByRepo:  map[string]int{},
+		runningByHost:  map[string]int{},
 		trying:         map[string]bool{},
 		takenBy:        map[*model.Issue][]*model.Issue{},
 		Plan:           Plan{Assigned: map[int64]Assignment{}},
@@ -184,6 +188,7 @@ func (p *planner) supervise(issue *model.Issue) {
 		return
 	}
 	p.occupy(issue, issue.LiveFrom)
+	p.runningByHost[issue.LiveOn]++
 	var outcome *model.Outcome
 	recalled := issue.Member != nil && issue.Member.Recall.Run == issue.LiveRun
 	switch {
@@ -248,10 +253,16 @@ func (p *planner) consider(issue *model.Issue) {
 	if !waits {
 		assigned.Worker, wait, waits = p.staff(issue)
 	}
+	if !waits {
+		assigned.Host, wait, waits = p.place(issue, assigned.Fallback)
+	}
 	if waits {
 		wait.Issue = issue
 		p.wait(wait)
 		return
+	}
+	if assigned.Host != nil {
+		p.runningByHost[assigned.Host.Name]++
 	}
 	for _, hold := range p.Snapshot.Controls.Holds {
 		if Holds(hold, wf) {
@@ -405,7 +416,7 @@ func (p *planner) batch(approved []*model.Issue) {
 
 func (p *planner) wait(wait Wait) {
 	p.Waits = append(p.Waits, wait)
-	p.Busy = p.Busy || wait.Kind == ForRetry || wait.Kind == ForHold || wait.Kind == ForLease
+	p.Busy = p.Busy || wait.Kind == ForRetry || wait.Kind == ForHold || wait.Kind == ForLease || wait.Kind == ForHost && p.Snapshot.Hosts != nil
 	if wait.Until.After(p.Now) {
 		p.wakeAt(wait.Until)
 	}

@@ -24,6 +24,7 @@ const (
 	ForHold      WaitKind = "hold"
 	ForRetry     WaitKind = "retry"
 	ForSlot      WaitKind = "slot"
+	ForHost      WaitKind = "host"
 	ForRepo      WaitKind = "repository_slot"
 	ForTicket    WaitKind = "ticket"
 	ForTracker   WaitKind = "tracker"
@@ -66,7 +67,7 @@ func (w Wait) Explain(now time.Time) (why, next string) {
 		return w.explainTeam(now)
 	case ForTicket:
 		return w.Name, ""
-	case ForTracker:
+	case ForTracker, ForHost:
 		return w.Name, "podium status"
 	case ForRepo:
 		return fmt.Sprintf("waits for a slot: tracker.provider.max_per_repo allows %d for %s", w.Limit, w.Name), ""

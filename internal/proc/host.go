@@ -38,6 +38,7 @@ type Host struct {
 	groups   atomic.Uint64
 	own      *Group
 	watchdog *Process
+	patience time.Duration
 
 	beats                  sync.Mutex
 	lastBeat, silenceEnded time.Time
@@ -46,7 +47,7 @@ type Host struct {
 // NewHost returns a Host with a new identity.
 func NewHost() *Host {
 	// All ones is how an untagged process reads, so stay clear of it.
-	h := &Host{id: HostID(1 + rand.Int64N(1<<hostBits-2))}
+	h := &Host{id: HostID(1 + rand.Int64N(1<<hostBits-2)), patience: beatTimeout}
 	h.own = &Group{tag: tag(h.id) << hostShift, trusted: true, processes: new(atomic.Uint64)}
 	return h
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -24,14 +25,18 @@ const (
 const WatchdogCommand = "watchdog"
 
 // Guard starts the host's watchdog.
-func (h *Host) Guard() error {
+func (h *Host) Guard() error { return h.GuardWithin(beatTimeout) }
+
+// GuardWithin starts a watchdog that allows only so long a silence.
+func (h *Host) GuardWithin(patience time.Duration) error {
+	h.patience = patience
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	// It has a host of its own, or it would sweep itself.
 	h.watchdog, err = NewHost().Own().Start(Spec{
-		Args:        []string{self, WatchdogCommand, strconv.FormatInt(int64(h.id), 10)},
+		Args:        []string{self, WatchdogCommand, fmt.Sprintf("%d:%s", h.id, patience)},
 		Dir:         "/",
 		MergeStderr: true,
 	})
@@ -41,7 +46,7 @@ func (h *Host) Guard() error {
 // Beat tells the watchdog that the host is still in control of its agents.
 func (h *Host) Beat() {
 	h.beats.Lock()
-	if now := time.Now(); !h.lastBeat.IsZero() && now.Sub(h.lastBeat) >= beatTimeout {
+	if now := time.Now(); !h.lastBeat.IsZero() && now.Sub(h.lastBeat) >= h.patience {
 		h.lastBeat, h.silenceEnded = now, now
 	} else {
 		h.lastBeat = now
@@ -57,7 +62,7 @@ func (h *Host) Beat() {
 func (h *Host) SilentSince(moment time.Time) bool {
 	h.beats.Lock()
 	defer h.beats.Unlock()
-	return h.silenceEnded.After(moment) || !h.lastBeat.IsZero() && time.Since(h.lastBeat) >= beatTimeout
+	return h.silenceEnded.After(moment) || !h.lastBeat.IsZero() && time.Since(h.lastBeat) >= h.patience
 }
 
 func (h *Host) dismissWatchdog() {
@@ -70,12 +75,14 @@ func (h *Host) dismissWatchdog() {
 
 // Watch is the watchdog. It ends a host's processes when the host dies, which
 // closes beats, or falls silent: nothing would then hold its agents to a budget.
-func Watch(host string, beats io.Reader) error {
+func Watch(argument string, beats io.Reader) error {
+	host, limit, _ := strings.Cut(argument, ":")
 	id, err := strconv.ParseInt(host, 10, 64)
-	if err != nil || id <= 0 || id >= 1<<hostBits-1 {
-		return fmt.Errorf("%q is not a host id", host)
+	patience, limitErr := time.ParseDuration(limit)
+	if err != nil || limitErr != nil || id <= 0 || id >= 1<<hostBits-1 {
+		return fmt.Errorf("%q is not a host id and a duration", argument)
 	}
-	return watch(HostID(id), beats, beatTimeout)
+	return watch(HostID(id), beats, patience)
 }
 
 func watch(id HostID, beats io.Reader, timeout time.Duration) error {

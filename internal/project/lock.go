@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -21,14 +22,19 @@ func (p *Project) Lock() (unlock func(), err error) {
 		return unlock, err
 	}
 	holder := "another scheduler"
-	if pid := p.SchedulerPid(); pid != 0 {
+	if pid := Holder(p.Dir); pid != 0 {
 		holder += fmt.Sprintf(" (pid %d)", pid)
 	}
 	return nil, model.Errorf(model.CodeSchedulerRunning, "%s is already running in %s; see `podium status`, or end it with `podium stop`", holder, p.Dir)
 }
 
 // SchedulerPid is the pid of the project's scheduler, or 0 if none runs.
-func (p *Project) SchedulerPid() int { return Holder(p.Dir) }
+func (p *Project) SchedulerPid() int {
+	if p.Store == nil || !p.Store.Shared() {
+		return Holder(p.Dir)
+	}
+	return cmp.Or(p.Leader(), new(model.Host)).Pid
+}
 
 // ErrHeld is returned by Hold if another process has the lock.
 var ErrHeld = errors.New("it is locked")

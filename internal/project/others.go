@@ -4,8 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-
-	"podium/internal/store"
 )
 
 // globalState is the name, among the projects, of the state that holds global channels.
@@ -28,8 +26,7 @@ func (p *Project) Global(create bool) (*Project, error) {
 
 func (p *Project) other(state string) (other *Project, err error) {
 	other = &Project{Dir: readIdentity(state).Dir, UserState: p.UserState, State: state, Host: p.Host, Redactor: p.Redactor}
-	other.Store, err = store.Open(state, p.Redactor)
-	return other, err
+	return other, other.openStore(lastAddress(state))
 }
 
 // Each opens the state of every project in turn, the global one included.

@@ -30,6 +30,8 @@ type Options struct {
 	Dir, Config, Profile string
 	// ReadOnly leaves a project that has no state yet without one.
 	ReadOnly bool
+	// Local opens its SQLite store, whatever the workflow names.
+	Local bool
 }
 
 // Project is one folder with its board and workflow.
@@ -38,6 +40,8 @@ type Project struct {
 	// UserState holds every project's state, and State this one's, which is "" if
 	// it was opened read-only and has none.
 	UserState, State string
+	// HostName is set for a cluster's worker, whose Dir need not be the project's. Folder is then the name of that.
+	HostName, Folder string
 	Source           workflow.Source
 	Store            *store.Store
 	Host             *proc.Host
@@ -53,7 +57,7 @@ type Project struct {
 
 // Open finds the project and opens its store.
 func Open(ctx context.Context, options Options) (*Project, error) {
-	p := &Project{Host: proc.NewHost(), Redactor: new(secret.Redactor)}
+	p := newProject(new(secret.Redactor))
 	var err error
 	if p.Dir, err = locate(options); err != nil {
 		return nil, err
@@ -64,22 +68,28 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 			return nil, err
 		}
 	}
-	for _, pair := range p.Source.Environ {
-		name, value, _ := strings.Cut(pair, "=")
-		p.Redactor.LearnVariable(name, value)
-	}
 	if p.UserState, err = UserState(); err != nil {
 		return nil, err
 	}
-	if p.State, err = p.findState(ctx, !options.ReadOnly); err != nil {
+	address := ""
+	if !options.Local {
+		if address, err = p.databaseURL(); err != nil {
+			return nil, err
+		}
+	}
+	if p.State, err = p.findState(ctx, !options.ReadOnly || address != ""); err != nil {
 		return nil, fmt.Errorf("cannot use Podium's state in %s (set PODIUM_HOME to move it): %w", p.UserState, err)
 	}
-	if p.State == "" {
-		p.Store, err = store.Empty(p.Redactor)
-	} else {
-		p.Store, err = store.Open(p.State, p.Redactor)
+	return p, p.openStore(address)
+}
+
+func newProject(redactor *secret.Redactor) *Project {
+	p := &Project{Host: proc.NewHost(), Redactor: redactor}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		p.Redactor.LearnVariable(name, value)
 	}
-	return p, err
+	return p
 }
 
 // Close closes what was opened.
@@ -169,6 +179,9 @@ func (p *Project) LearnLogins(host agent.Host) {
 
 // WorkspaceRoot is where new workspaces go.
 func (p *Project) WorkspaceRoot(wf *workflow.Workflow) string {
+	if wf.Workspace.Root != "" && p.HostName != "" {
+		return filepath.Join(wf.Workspace.Root, "+"+p.HostName) // Several workers may share a machine.
+	}
 	return cmp.Or(wf.Workspace.Root, filepath.Join(p.State, "workspaces"))
 }
 

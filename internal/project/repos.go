@@ -29,6 +29,7 @@ func (p *Project) RepoAt(ctx context.Context, remote string) (repo *workspace.Re
 	if err != nil {
 		return nil, err
 	}
+	repo.Shared = remote != "" && p.Store.Shared()
 	if p.repos == nil {
 		p.repos = map[string]*workspace.Repo{}
 	}
@@ -47,7 +48,7 @@ func (p *Project) CloseRepos() {
 
 // BranchOf is the name that an issue's branch gets, if that is free.
 func (p *Project) BranchOf(wf *workflow.Workflow, issue *model.Issue) string {
-	return cmp.Or(wf.Repository.Branch(filepath.Base(p.Dir), issue.Identifier), workspace.BranchPrefix+issue.Key())
+	return cmp.Or(wf.Repository.Branch(cmp.Or(p.Folder, filepath.Base(p.Dir)), issue.Identifier), workspace.BranchPrefix+issue.Key())
 }
 
 // ReposInScope lists the GitHub repositories whose tickets count, or none for all. A

@@ -2,7 +2,6 @@ package project
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -70,7 +69,7 @@ func (p *Project) findState(ctx context.Context, create bool) (string, error) {
 		_ = os.Remove(p.linkFor(readIdentity(state).Dir))
 	} else {
 		name, _, _ := strings.Cut(model.Clip(model.KeyOf(filepath.Base(p.Dir)), 24), "…")
-		state = filepath.Join(p.UserState, "projects", name+"-"+strings.ToLower(rand.Text()[:8]))
+		state = filepath.Join(p.UserState, "projects", name+"-"+newID())
 	}
 	return state, p.bind(state)
 }

@@ -20,8 +20,11 @@ type Attempt struct {
 	Identifier string        `json:"identifier"`
 	Kind       model.RunKind `json:"kind"`
 	Agent      string        `json:"agent,omitempty"`
-	StartedAt  time.Time     `json:"started_at"`
-	EndedAt    time.Time     `json:"ended_at,omitzero"`
+	Host       string        `json:"host,omitempty"`
+	// Workflow is its revision in `podium workflow history`.
+	Workflow  int64     `json:"workflow_revision"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
 	// Outcome is "running" until it ends.
 	Outcome model.Ending `json:"outcome"`
 	Detail  string       `json:"detail"`
@@ -30,7 +33,7 @@ type Attempt struct {
 
 func attemptOf(run *model.Run, issue *model.Issue) Attempt {
 	attempt := Attempt{
-		ID: run.ID, Identifier: issue.Identifier, Kind: run.Kind, Agent: run.Agent, StartedAt: run.StartedAt, EndedAt: run.EndedAt,
+		ID: run.ID, Identifier: issue.Identifier, Kind: run.Kind, Agent: run.Agent, Host: run.HostName, Workflow: run.Workflow, StartedAt: run.StartedAt, EndedAt: run.EndedAt,
 		Outcome: run.Ending, Detail: run.Detail, Spend: board.SpendOf(run.Usage),
 	}
 	if run.EndedAt.IsZero() {

@@ -144,7 +144,7 @@ func find(p *project.Project, name string) (*model.Issue, error) {
 // currentWork is an issue's work with whatever a person has committed to its branch.
 func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (model.Work, error) {
 	work := issue.Work
-	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" {
+	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" || p.Store.Shared() {
 		return work, nil
 	}
 	repo, err := p.RepoAt(ctx, work.Remote)

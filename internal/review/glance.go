@@ -4,9 +4,11 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 
 	"podium/internal/model"
 	"podium/internal/project"
+	"podium/internal/store"
 	"podium/internal/tail"
 )
 
@@ -19,7 +21,7 @@ func SpanOf(ctx context.Context, p *project.Project, issue *model.Issue) (Span, 
 // DiffOf writes the patch of exactly that span, though the issue may have moved on. With sinceLook,
 // which takes an issue that was sent back, it writes what has changed since then, less whatever came with a newer base.
 func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Span, sinceLook bool, out io.Writer) error {
-	repo, err := p.RepoAt(ctx, issue.Work.Remote)
+	repo, err := p.RepoWith(ctx, &issue.Work)
 	if err != nil {
 		return err
 	}
@@ -36,14 +38,13 @@ func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Sp
 
 // CheckLogOf returns the last limit bytes of an attempt's checks' output, or nothing if it ran none.
 func CheckLogOf(p *project.Project, attempt int64, limit int) string {
-	file, err := os.Open(p.LogOf(attempt, project.CheckLog))
-	if err != nil {
+	if file, err := os.Open(p.LogOf(attempt, project.CheckLog)); err == nil {
+		defer file.Close()
+		return p.Redactor.Redact(tail.Of(file, limit))
+	}
+	if !p.Store.Shared() {
 		return ""
 	}
-	defer file.Close()
-	// One byte more has the tail marked as cut. In a shorter file the seek fails, and all is read.
-	_, _ = file.Seek(-int64(limit)-1, io.SeekEnd)
-	ending := tail.New(limit)
-	_, _ = io.Copy(ending, file)
-	return p.Redactor.Redact(ending.String())
+	shared, _ := store.Get(p.Store, func(tx *store.Tx) (string, error) { return tx.CheckLog(attempt) })
+	return tail.Of(strings.NewReader(shared), limit)
 }

@@ -10,7 +10,6 @@ import (
 	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/store"
-	"podium/internal/tail"
 	"podium/internal/team"
 )
 
@@ -35,7 +34,7 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 	if err != nil || work.Branch == "" {
 		return span, err
 	}
-	repo, err := p.RepoAt(ctx, work.Remote)
+	repo, err := p.RepoWith(ctx, &work)
 	if err != nil {
 		return span, err
 	}
@@ -86,12 +85,10 @@ func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, er
 		}
 		return tx.Runs(issue.ID)
 	})
-	for i := len(runs) - 1; i >= 0 && dossier.CheckLogFile == ""; i-- {
-		if file, err := os.Open(p.LogOf(runs[i].ID, project.CheckLog)); err == nil {
-			ending := tail.New(checkLogShown)
-			_, _ = io.Copy(ending, file)
-			_ = file.Close()
-			dossier.CheckLog, dossier.CheckLogFile = ending.String(), file.Name()
+	for i := len(runs) - 1; i >= 0 && dossier.CheckLog == ""; i-- {
+		dossier.CheckLog = CheckLogOf(p, runs[i].ID, checkLogShown)
+		if _, err := os.Stat(p.LogOf(runs[i].ID, project.CheckLog)); err == nil {
+			dossier.CheckLogFile = p.LogOf(runs[i].ID, project.CheckLog)
 		}
 	}
 	return dossier, err

@@ -37,6 +37,9 @@ func (r *Runner) ClearAway(ctx context.Context, job *Job) (kept string) {
 // saved. If it holds work that cannot be saved, it stays, and kept says what that is.
 // With dryRun, nothing is changed.
 func (r *Runner) Collect(ctx context.Context, job *Job, dryRun bool) (kept string, err error) {
+	if host := job.Issue.Work.Host; host != r.Project.HostName {
+		return "", nil // It is another host's to remove.
+	}
 	if r, err = r.In(ctx, job.Issue.Work.Remote); err != nil {
 		return "", err
 	}

@@ -19,6 +19,9 @@ func (l *lander) join(ctx context.Context, queue []*Job) error {
 		if err != nil {
 			return err
 		}
+		if err := l.obtain(ctx, leader); err != nil {
+			return err
+		}
 		chain, err := l.build(ctx, leader.Work.Head, queue)
 		if err != nil || len(chain) == 0 {
 			return err
@@ -39,7 +42,7 @@ func (l *lander) extend(ctx context.Context, leader *model.Issue, chain []link) 
 	for _, k := range chain {
 		work.Unmarked = append(slices.Clip(work.Unmarked), k.job.Issue.Work.Unmarked...)
 	}
-	if err := errors.Join(l.Repo.SetAside(work.Head), l.measure(ctx, l.workflow, leader, &work, "")); err != nil {
+	if err := errors.Join(l.keep(ctx, leader, work.Head), l.measure(ctx, l.workflow, leader, &work, "")); err != nil {
 		return err
 	}
 	joined := &model.Outcome{Ending: model.Joined, Detail: "joined " + l.onto}

@@ -66,7 +66,11 @@ func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
 	if err != nil {
 		return err
 	}
-	if l.Runner = in; jobs[0].Issue.Member != nil {
+	l.Runner = in
+	if err := l.obtain(ctx, issuesOf(jobs)...); err != nil {
+		return err
+	}
+	if jobs[0].Issue.Member != nil {
 		return l.join(ctx, jobs)
 	}
 	l.rereadTickets(ctx, jobs)
@@ -180,8 +184,7 @@ func (l *lander) publishBranch(ctx context.Context, job *Job) {
 // overtaken sends an issue back to be checked and approved again if a person has committed to its branch since.
 func (l *lander) overtaken(job *Job) bool {
 	work := &job.Issue.Work
-	tip, _ := l.Repo.Tip(work.Branch)
-	if !work.MovedByHand(tip) {
+	if tip, _ := l.Repo.ByHand(work); tip == "" {
 		return false
 	}
 	l.end(job, &model.Outcome{Ending: model.Returned, Detail: work.Branch + " got new commits after the approval"}, "")

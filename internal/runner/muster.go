@@ -211,7 +211,7 @@ func (a *attempt) rally(tx *store.Tx, leader *model.Issue, members []*model.Issu
 // delegate ends a run that leaves the work to the issue's members. file, if set, adds some.
 func (a *attempt) delegate(phase model.TeamPhase, file func(*store.Tx, *model.Issue) error) error {
 	// The members start from Head, which no branch may hold yet.
-	if err := a.Repo.SetAside(a.work.Head); err != nil {
+	if err := a.keep(a.git, a.Issue, a.work.Head); err != nil {
 		return err
 	}
 	work := a.work

@@ -235,7 +235,7 @@ func (p *publisher) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := p.Repo.SetAside(commit); err != nil {
+	if err := p.keep(ctx, p.Issue, commit); err != nil {
 		return err
 	}
 	caught := work

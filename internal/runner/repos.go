@@ -64,3 +64,13 @@ func (r *Runner) freshen(ctx context.Context, wf *workflow.Workflow, onto string
 	}
 	return r.Repo.Freshen(ctx, r.Project.GitLogin(ctx, wf), cmp.Or(onto, wf.Repository.BaseBranch))
 }
+
+// Reconfigure puts a reloaded workflow in force for the tracker and the pull requests.
+func (r *Runner) Reconfigure(wf *workflow.Workflow) {
+	if r.Tickets != nil {
+		r.Tickets.Reconfigure(wf)
+	}
+	if r.Pulls != nil {
+		r.Pulls.Reconfigure(wf)
+	}
+}

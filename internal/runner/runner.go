@@ -144,7 +144,7 @@ func (r *Runner) settle(job *Job, end ending) (issue *model.Issue, opened *model
 			end.store(issue)
 		}
 		before := *issue
-		if err := tx.EndRun(issue, job.Run, end.outcome); err != nil {
+		if err := errors.Join(tx.EndRun(issue, job.Run, end.outcome), r.shareCheckLog(tx, job.Run)); err != nil {
 			return err
 		}
 		opened = plan.Settlement{

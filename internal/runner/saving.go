@@ -44,7 +44,7 @@ func (a *attempt) advance(commit, note string) error {
 // branch that is neither at Head nor at Shown is known to be a person's doing.
 func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 	if moved {
-		if err := a.measure(a.git, a.Workflow, a.Issue, &work, a.reserved); err != nil {
+		if err := cmp.Or(a.measure(a.git, a.Workflow, a.Issue, &work, a.reserved), a.Project.Share(a.git, a.Repo, a.Issue, work.Head)); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (a *attempt) storeWork(issue *model.Issue, work *model.Work) {
 func (a *attempt) storeLast(issue *model.Issue) { a.storeWork(issue, &a.work) }
 
 func (a *attempt) setAside(commit, note string) error {
-	if err := a.Repo.SetAside(commit); err != nil {
+	if err := a.keep(a.git, a.Issue, commit); err != nil {
 		return err
 	}
 	return a.update(func(tx *store.Tx, _ *model.Issue) error { return tx.AddCheckpoint(a.Run, commit, a.work.Base, note) })

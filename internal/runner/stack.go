@@ -38,6 +38,9 @@ func (a *attempt) position() error {
 	}
 
 	under, direct, err := a.underpinnings()
+	if err == nil {
+		err = a.obtain(a.git, slices.Clone(under)...) // One may have been reworked since the run began.
+	}
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ func (r *Runner) newAttempt(ctx context.Context, job *Job) *attempt {
 	if r.Repo != nil {
 		a.work.Remote = r.Repo.Remote
 	}
+	r.moveHere(&a.work)
 	a.inbox.store, a.inbox.job = r.Project.Store, job
 	a.inbox.read.Store(job.Issue.InboxRead)
 	return a
@@ -59,13 +60,14 @@ func (r *Runner) newAttempt(ctx context.Context, job *Job) *attempt {
 
 // Work has an agent work on an issue until that needs a person or cannot go on.
 // To stop it, cancel ctx with a *model.Outcome as the cause.
-func (r *Runner) Work(ctx context.Context, job *Job) {
+func (r *Runner) Work(ctx context.Context, job *Job) (outcome *model.Outcome) {
 	defer r.ClearAway(context.WithoutCancel(ctx), job)
 	a, err := r.begin(ctx, job)
 	if err != nil {
 		job.Group.Close()
-		r.finish(job, ending{outcome: outcomeOf(err, model.CauseStart, model.SetupFailed), agentless: true})
-		return
+		outcome = outcomeOf(err, model.CauseStart, model.SetupFailed)
+		r.finish(job, ending{outcome: outcome, agentless: true})
+		return outcome
 	}
 	limit := job.Workflow.Agent.Timeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, model.Park(model.OverBudget, fmt.Sprintf("ran for %s, which is agent.timeout_ms", limit)))
@@ -73,7 +75,6 @@ func (r *Runner) Work(ctx context.Context, job *Job) {
 	ctx, a.stop = context.WithCancelCause(ctx)
 	defer a.stop(nil)
 
-	var outcome *model.Outcome
 	if err := a.prepare(ctx); err != nil {
 		outcome = outcomeOf(err, model.CauseStart, model.SetupFailed)
 	} else if err := a.planFirst(ctx); err != nil {
@@ -86,6 +87,7 @@ func (r *Runner) Work(ctx context.Context, job *Job) {
 	outcome = a.reconsider(a.wrapUp(outcome))
 	a.leave()
 	r.finish(job, ending{outcome: outcome, store: a.storeLast, agentless: !a.agentRan})
+	return outcome
 }
 
 // begin does what takes the network: it reads the ticket again, and fetches the repository.
@@ -103,6 +105,9 @@ func (r *Runner) begin(ctx context.Context, claimed *Job) (_ *attempt, err error
 			return nil, err
 		}
 		if err := r.Repo.RequireNoLFS(ctx, job.Onto); err != nil {
+			return nil, err
+		}
+		if err := r.obtain(ctx, job.Issue); err != nil {
 			return nil, err
 		}
 	} else if r.Repo == nil && job.Workflow.Workspace.Strategy == workflow.Git {
@@ -159,6 +164,12 @@ func (r *Runner) Recover(ctx context.Context, job *Job) {
 func (a *attempt) prepare(ctx context.Context) error {
 	if err := a.muster(); err != nil {
 		return err
+	}
+	// Other tasks may have joined the team's work since the run began.
+	if a.leader != nil {
+		if err := a.obtain(ctx, a.leader); err != nil {
+			return err
+		}
 	}
 	if err := a.reopen(); err != nil {
 		return err

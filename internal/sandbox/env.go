@@ -124,10 +124,10 @@ func (s *Site) passed(wf *workflow.Workflow) []string {
 	return append(env, s.lookUp(wf.Agent.Env, wf.DotEnv)...)
 }
 
-// withoutToken drops the GitHub App's variables, and its key and the tracker's token under whatever name the workflow would pass them on.
+// withoutToken drops the GitHub App's variables, and its key, the tracker's token and the database's URL under whatever name the workflow would pass them on.
 func (s *Site) withoutToken(wf *workflow.Workflow, env []string) []string {
 	const appPrefix, appKey = "SYMPHONY_GITHUB_", "SYMPHONY_GITHUB_PRIVATE_KEY"
-	tokens := append(wf.Tokens(), s.Host.Getenv(appKey), wf.DotEnv[appKey])
+	tokens := append(wf.Tokens(), s.Host.Getenv(appKey), wf.DotEnv[appKey], wf.Database.URL, s.Host.Getenv("PODIUM_DATABASE_URL"))
 	return slices.DeleteFunc(env, func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
 		return strings.HasPrefix(name, appPrefix) || value != "" && value == wf.Tracker.WebhookSecret ||

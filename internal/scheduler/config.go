@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"podium/internal/agent"
+	"podium/internal/cluster"
 	"podium/internal/model"
 	"podium/internal/proc"
 	"podium/internal/project"
@@ -109,6 +110,12 @@ func preflight(ctx context.Context, p *project.Project, wf *workflow.Workflow, s
 	if err := c.requirePulls(ctx, p); err != nil {
 		return nil, err
 	}
+	if p.Store.Shared() {
+		// Which agents there are is for each worker to say.
+		if err := cmp.Or(cluster.RequireRemote(wf), team.RequireMode(wf.Team.WorkerMode)); err != nil || wf.Agent.Kind != "" {
+			return c, cmp.Or(err, c.site.Verify(ctx, p.Host, scoped))
+		}
+	}
 	if !scope.LandOnly {
 		if err := cmp.Or(requireAgents(scoped, c.site.Host), team.RequireMode(wf.Team.WorkerMode)); err != nil {
 			return nil, err
@@ -167,23 +174,34 @@ func (s *scheduler) warnOf(wf *workflow.Workflow) {
 	}
 }
 
+// record adds a workflow to the history, from which runs name theirs.
+func (s *scheduler) record(wf *workflow.Workflow) error {
+	var revision int64
+	err := s.project.Store.Update(func(tx *store.Tx) (err error) {
+		revision, err = tx.ApplyWorkflow(cluster.SourceOf(s.project, wf), wf.Text())
+		return err
+	})
+	if err == nil {
+		s.revision = revision
+	}
+	return err
+}
+
 // reconfigure puts a reloaded workflow in force, if it can run, and publishes what is wrong if not.
 func (s *scheduler) reconfigure(ctx context.Context) {
 	wf, problem := s.watcher.Current()
-	if wf != s.config.workflow && wf != s.refused {
+	// A worker loads the whole text, so in a cluster nothing of a change applies while part of it waits.
+	if wf != s.config.workflow && wf != s.refused && (s.cluster == nil || len(s.watcher.RestartDue()) == 0) {
 		s.project.LearnSecrets(wf)
 		if next, err := preflight(ctx, s.project, wf, s.Scope, s.config); err != nil {
 			s.refused, s.refusal = wf, err
+		} else if err := s.record(wf); err != nil {
+			s.news.fail(s.Log, err)
 		} else {
 			s.config, s.refused, s.refusal = next, nil, nil
 			s.Log.Info("the workflow is reloaded")
 			s.warnOf(wf)
-			if s.runner.Tickets != nil {
-				s.runner.Tickets.Reconfigure(wf)
-			}
-			if s.runner.Pulls != nil {
-				s.runner.Pulls.Reconfigure(wf)
-			}
+			s.runner.Reconfigure(wf)
 		}
 	}
 	message, due := "", s.watcher.RestartDue()

@@ -1,123 +1,94 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"podium/internal/model"
 	"podium/internal/plan"
-	"podium/internal/proc"
 	"podium/internal/runner"
+	"podium/internal/store"
 	"podium/internal/workflow"
 )
 
-// liveRun is a run that this host is carrying out.
-type liveRun struct {
-	job    *runner.Job
-	cancel context.CancelCauseFunc
-	// rungFor is the last message that the run was told of.
-	rungFor int64
-}
-
 func (s *scheduler) newJob(issue *model.Issue, run *model.Run, wf *workflow.Workflow) *runner.Job {
-	return &runner.Job{Run: run, Issue: issue, Workflow: wf, Onto: s.config.onto, Group: s.project.Host.NewGroup(), Rung: make(chan struct{}, 1)}
-}
-
-// dispatch carries out some jobs together, on this host.
-func (s *scheduler) dispatch(ctx context.Context, jobs []*runner.Job, carryOut func(context.Context)) {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, job := range jobs {
-		s.live[job.Run.ID] = &liveRun{job: job, cancel: cancel, rungFor: job.Issue.InboxLast}
-	}
-	s.running.Go(func() {
-		defer s.poke()
-		defer cancel(nil)
-		carryOut(ctx)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for _, job := range jobs {
-			delete(s.live, job.Run.ID)
-		}
-	})
-}
-
-func (s *scheduler) liveCount() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.live)
+	return s.runner.NewJob(issue, run, wf, s.config.onto)
 }
 
 // supervise stops the runs that the plan rules against, and tells the others of new messages.
-func (s *scheduler) supervise(stops []plan.Ruling) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *scheduler) supervise(stops []plan.Ruling) error {
+	var elsewhere []plan.Ruling
+	recalled := map[int64]bool{}
 	for _, ruling := range stops {
-		if run := s.live[ruling.Issue.LiveRun]; run != nil {
-			run.cancel(ruling.Outcome)
+		run := ruling.Issue.LiveRun
+		if recalled[run] = true; !s.floor.Stop(run, ruling.Outcome) && s.cluster != nil && !s.recalled[run] {
+			elsewhere = append(elsewhere, ruling)
 		}
 	}
-	for _, run := range s.live {
-		if issue := s.snapshot.Issues[run.job.Issue.Identifier]; issue != nil && issue.InboxLast > run.rungFor {
-			run.rungFor = issue.InboxLast
-			select {
-			case run.job.Rung <- struct{}{}:
-			default:
+	s.floor.Ring(func(job *runner.Job) int64 {
+		return cmp.Or(s.snapshot.Issues[job.Issue.Identifier], job.Issue).InboxLast
+	})
+	if len(elsewhere) == 0 {
+		return nil
+	}
+	err := s.project.Store.Update(func(tx *store.Tx) (err error) {
+		for _, ruling := range elsewhere {
+			err = cmp.Or(err, s.cluster.Recall(tx, ruling.Issue.LiveRun, ruling.Outcome))
+		}
+		return err
+	})
+	if err == nil {
+		s.recalled = recalled
+	}
+	return err
+}
+
+// idle reports whether no run is live that the scheduler should wait for.
+func (s *scheduler) idle() bool {
+	if s.cluster != nil {
+		for _, issue := range s.snapshot.Issues {
+			if issue.LiveRun != 0 && plan.InScope(&s.snapshot, s.Only, issue) {
+				return false
 			}
 		}
 	}
+	return s.floor.Count() == 0
 }
 
-// stopAll interrupts every run, and waits until each has saved its work.
-func (s *scheduler) stopAll(outcome *model.Outcome) {
-	s.mu.Lock()
-	if len(s.live) > 0 {
-		s.Log.Info("stopping: saving the work of " + model.Count(len(s.live), "run"))
+// recoverStrays takes up the live runs that no host is carrying out.
+func (s *scheduler) recoverStrays(ctx context.Context, tidy bool) error {
+	var strays []*runner.Job
+	err := s.project.Store.View(func(tx *store.Tx) error {
+		runs, err := tx.Strays(int64(s.project.Host.ID()))
+		for _, run := range runs {
+			issue, err := tx.Held(run)
+			if err != nil {
+				return err
+			}
+			strays = append(strays, s.newJob(issue, run, s.config.workflow.For(issue)))
+		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	for _, run := range s.live {
-		run.cancel(outcome)
-	}
-	s.mu.Unlock()
-	ended := make(chan struct{})
-	go func() {
-		s.running.Wait()
-		close(ended)
-	}()
-	for {
-		select {
-		case <-ended:
-			return
-		case <-time.After(proc.BeatInterval):
-			s.project.Host.Beat()
+	if tidy {
+		if err := s.runner.Tidy(ctx, s.config.workflow, strays); err != nil {
+			s.Log.Warn("cannot remove old scratch folders", "error", err)
 		}
 	}
-}
-
-// memoryInterval is how often live runs are measured.
-const memoryInterval = time.Second
-
-func (s *scheduler) guardMemory() {
-	total, _ := proc.HostMemory()
-	limit := s.config.workflow.Agent.MaxMemory.Of(total)
-	if limit == 0 {
-		return
+	for _, job := range strays {
+		s.floor.Start([]*runner.Job{job}, func(ctx context.Context) {
+			if job.Run.Kind == model.WorkRun && job.Run.HostName != "" {
+				s.runner.Abandon(job, &model.Outcome{Ending: model.Crashed, Detail: "its host " + job.Run.HostName + " was lost; it goes on from its last checkpoint"})
+			} else {
+				s.runner.Recover(ctx, job)
+			}
+		})
 	}
-	footprint := s.project.Host.Footprint()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, run := range s.live {
-		if used, exceeds := footprint.Exceeds(run.job.Group, limit); exceeds {
-			run.cancel(&model.Outcome{
-				Ending: model.Faulted, Reason: model.AgentFailed, Fault: model.Fault{Cause: model.CauseIssue},
-				Detail: fmt.Sprintf("the run used %s of memory, and agent.max_memory allows %s", humanize.IBytes(used), humanize.IBytes(limit)),
-			})
-		}
-	}
+	return nil
 }
 
 // warmth tracks the spare checkout that a standing scheduler keeps ready.
@@ -131,12 +102,12 @@ type warmth struct {
 func (s *scheduler) keepWarm(ctx context.Context, next plan.Plan) {
 	config := s.config
 	wanted := !s.Once && !s.UntilEmpty && config.workflow.Workspace.Strategy == workflow.Git && !config.remote() &&
-		len(next.Start) == 0 && s.liveCount() < config.workflow.Agent.MaxConcurrent
+		len(next.Start) == 0 && s.floor.Count() < config.workflow.Agent.MaxConcurrent
 	if !wanted || s.warmth.revision == s.snapshot.Revision || s.warmth.busy.Swap(true) {
 		return
 	}
 	s.warmth.revision = s.snapshot.Revision
-	s.running.Go(func() {
+	s.floor.Beside(func() {
 		defer s.warmth.busy.Store(false)
 		// Let a run that is just starting have the processor first.
 		select {

@@ -101,7 +101,7 @@ func (s Scope) pending(snapshot *model.Snapshot, next plan.Plan) bool {
 		}
 	}
 	return next.Acts() || slices.ContainsFunc(next.Waits, func(wait plan.Wait) bool {
-		return slices.Contains([]plan.WaitKind{plan.ForRetry, plan.ForHold, plan.ForSlot, plan.ForRemainder, plan.ForBatch, plan.ForLease}, wait.Kind) ||
+		return slices.Contains([]plan.WaitKind{plan.ForRetry, plan.ForHold, plan.ForSlot, plan.ForRemainder, plan.ForBatch, plan.ForLease, plan.ForHost}, wait.Kind) ||
 			wait.Kind == plan.ForBlocker && wait.Blocker.LiveRun != 0 && wait.Blocker.State == model.Landing
 	})
 }

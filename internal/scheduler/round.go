@@ -23,6 +23,11 @@ func (s *scheduler) plan(shortage *model.Hold) plan.Plan {
 
 func (s *scheduler) refresh(tx *store.Tx) error { return tx.Refresh(&s.snapshot) }
 
+// deposed reports whether another scheduler has taken over since this one did.
+func (s *scheduler) deposed() bool {
+	return s.snapshot.Controls.Scheduler.Host != int64(s.project.Host.ID())
+}
+
 const manyIssues = 1000
 
 // rest lets commits gather when plans are slow to make, as with thousands of open
@@ -36,17 +41,25 @@ func (s *scheduler) rest() {
 
 // round plans, and carries the plan out. A plan that changes anything is made
 // again inside the writing transaction, where nothing can overtake it.
-func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, err error) {
+func (s *scheduler) round(mayStart bool) (next plan.Plan, err error) {
 	db := s.project.Store
 	if err := db.View(s.refresh); err != nil {
 		return next, err
 	}
+	if s.deposed() {
+		return next, errDeposed
+	}
 	next = s.plan(nil)
-	s.supervise(next.Stop)
+	if err := s.supervise(next.Stop); err != nil {
+		return next, err
+	}
 	if !mayStart || !next.Acts() || s.snapshot.Controls.Scheduler.Stop {
 		return next, nil
 	}
-	shortage := s.project.Shortage(s.config.workflow)
+	var shortage *model.Hold
+	if s.cluster == nil { // Each worker minds its own.
+		shortage = s.project.Shortage(s.config.workflow)
+	}
 	if shortage != nil {
 		if next = s.plan(shortage); !next.Acts() {
 			return next, nil
@@ -54,7 +67,9 @@ func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, e
 	}
 	var claimed claims
 	err = db.Update(func(tx *store.Tx) error {
-		if err = s.refresh(tx); err == nil {
+		if err = s.refresh(tx); err == nil && s.deposed() {
+			return errDeposed
+		} else if err == nil {
 			next = s.plan(shortage)
 			claimed, err = s.commit(tx, next)
 		}
@@ -69,13 +84,15 @@ func (s *scheduler) round(ctx context.Context, mayStart bool) (next plan.Plan, e
 	}
 	for _, job := range claimed.work {
 		s.Log.Info(describeStart(job, next.Assigned[job.Issue.ID]), job.Issue.Attr(), "attempt_id", job.Run.ID)
-		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
+		if s.cluster == nil {
+			s.floor.Start([]*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
+		}
 	}
 	for _, batch := range claimed.batches {
 		if first := batch[0].Issue; first.Member == nil {
 			s.Log.Info(fmt.Sprintf("landing %s on %s", model.Count(len(batch), "issue"), first.Work.Onto))
 		}
-		s.dispatch(ctx, batch, func(ctx context.Context) { s.runner.Land(ctx, batch) })
+		s.floor.Start(batch, func(ctx context.Context) { s.runner.Land(ctx, batch) })
 	}
 	return next, nil
 }
@@ -85,8 +102,11 @@ func describeStart(job *runner.Job, assigned plan.Assignment) string {
 	if assigned.Worker != "" {
 		verb += " by " + assigned.Worker
 	}
+	if assigned.Host != nil {
+		verb += " on " + assigned.Host.Name
+	}
 	if assigned.Fallback {
-		verb += " on the fallback, " + job.Workflow.Agent.String()
+		verb += " with the fallback, " + job.Workflow.Agent.String()
 	}
 	return verb + ": " + job.Issue.Title
 }
@@ -106,10 +126,14 @@ func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (claimed claims, err er
 	}
 	controls := s.snapshot.Controls
 	controls.Holds = slices.Clone(controls.Holds)
+	var sent []*model.Run
 	for _, planned := range next.Start {
 		issue, assigned := new(*planned), next.Assigned[planned.ID]
 		wf := assigned.Workflow(issue, s.config.workflow)
-		run := &model.Run{Kind: model.WorkRun, Host: int64(s.project.Host.ID()), Agent: wf.Agent.Kind}
+		run := &model.Run{Kind: model.WorkRun, Host: int64(s.project.Host.ID()), Agent: wf.Agent.Kind, Workflow: s.revision}
+		if host := assigned.Host; host != nil {
+			run.Host, run.HostName, sent = host.ID, host.Name, append(sent, run)
+		}
 		if err := tx.BeginRun(issue, run); err != nil {
 			return claimed, err
 		}
@@ -118,6 +142,11 @@ func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (claimed claims, err er
 			return claimed, err
 		}
 		claimed.work = append(claimed.work, s.newJob(issue, run, wf))
+	}
+	if len(sent) > 0 {
+		if err := s.cluster.Send(tx, sent); err != nil {
+			return claimed, err
+		}
 	}
 	for _, batch := range append(slices.Clip(next.Join), next.Land) {
 		if jobs, err := s.claimBatch(tx, batch); err != nil {
@@ -140,7 +169,7 @@ func (s *scheduler) commit(tx *store.Tx, next plan.Plan) (claimed claims, err er
 
 func (s *scheduler) claimBatch(tx *store.Tx, batch []*model.Issue) (jobs []*runner.Job, err error) {
 	for _, planned := range batch {
-		issue, run := new(*planned), &model.Run{Kind: model.LandRun, Host: int64(s.project.Host.ID())}
+		issue, run := new(*planned), &model.Run{Kind: model.LandRun, Host: int64(s.project.Host.ID()), Workflow: s.revision}
 		if err := errors.Join(tx.BeginRun(issue, run), tx.Save(issue)); err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"podium/internal/cluster"
 	"podium/internal/model"
 	"podium/internal/notify"
 	"podium/internal/outbox"
@@ -34,7 +36,12 @@ type Options struct {
 	UntilEmpty bool
 	// Until, if set, is when to stop.
 	Until time.Time
+	// Slots, if set, is the most runs on this host.
+	Slots *int
 	Log   *slog.Logger
+
+	// ready, if set, is called once the cluster has this scheduler's workflow.
+	ready func()
 }
 
 // Scope limits a scheduler to some of the work.
@@ -75,12 +82,14 @@ type scheduler struct {
 	fatal chan error
 	news  news
 
-	// mu guards live, which runs leave as they end.
-	mu      sync.Mutex
-	live    map[int64]*liveRun
-	running sync.WaitGroup
-	warmth  warmth
-	panes   *team.Panes
+	floor runner.Floor
+	// cluster is nil on SQLite. recalled has the runs elsewhere that were told to stop.
+	cluster  *cluster.Dispatcher
+	recalled map[int64]bool
+	// revision is that of the workflow in force.
+	revision int64
+	warmth   warmth
+	panes    *team.Panes
 }
 
 // Run schedules a project until it is finished, or ctx ends. Either way, every
@@ -91,11 +100,20 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 		return Result{}, err
 	}
 	defer unlock()
+	if p.Store.Shared() {
+		return runInCluster(ctx, p, options)
+	}
+	return schedule(ctx, p, options, nil)
+}
+
+// schedule is the life of a scheduler, or in a cluster one of its terms as the leader.
+func schedule(ctx context.Context, p *project.Project, options Options, dispatcher *cluster.Dispatcher) (Result, error) {
 	wf, err := p.Workflow()
 	if err != nil {
 		return Result{}, err
 	}
-	s := &scheduler{Options: options, project: p, changed: make(chan struct{}, 1), fatal: make(chan error, 1), live: map[int64]*liveRun{}}
+	s := &scheduler{Options: options, project: p, changed: make(chan struct{}, 1), fatal: make(chan error, 1), cluster: dispatcher}
+	s.floor.Host, s.floor.Changed = p.Host, s.poke
 	if s.watcher, err = workflow.Watch(p.Source, wf, s.poke); err != nil {
 		return Result{}, err
 	}
@@ -129,6 +147,7 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 	if err := s.takeOver(closing); err != nil {
 		return Result{}, err
 	}
+	options.begin()
 
 	site := s.config.site
 	s.panes = &team.Panes{
@@ -148,8 +167,14 @@ func Run(ctx context.Context, p *project.Project, options Options) (Result, erro
 	why, err := s.loop(ctx, closing)
 	beginClosing()
 	polling.Wait()
-	s.stopAll(model.Interrupt("Podium was stopped; the work so far is saved"))
+	if live := s.floor.Count(); live > 0 {
+		s.Log.Info("stopping: saving the work of " + model.Count(live, "run"))
+	}
+	s.floor.Close(model.Interrupt("Podium was stopped; the work so far is saved"), p.Host.Beat)
 	sending.Wait()
+	if errors.Is(cmp.Or(err, context.Cause(ctx)), errDeposed) {
+		return Result{}, errDeposed
+	}
 	result, endErr := s.signOff(why, err)
 	couriers := []outbox.Courier{notifier}
 	if base.Tickets != nil && err == nil {
@@ -192,20 +217,22 @@ func (s *scheduler) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if dead := before.Scheduler.Host; dead != 0 {
+	if dead := before.Scheduler.Host; dead != 0 && s.cluster == nil {
 		proc.Sweep(proc.HostID(dead))
 	}
 	// On a disk that is full already, the store needs the room more.
 	if p := s.project; p.Shortage(s.config.workflow) != nil || p.KeepBallast() != nil {
 		p.DropBallast()
 	}
-	var orphans []*runner.Job
 	err = db.Update(func(tx *store.Tx) error {
 		snapshot, err := tx.Snapshot()
 		if err != nil {
 			return err
 		}
-		snapshot.Controls.Scheduler = model.Scheduler{Host: int64(s.project.Host.ID()), StartedAt: tx.Now, Only: s.Only}
+		snapshot.Controls.Scheduler = model.Scheduler{Host: int64(s.project.Host.ID()), StartedAt: tx.Now, Only: s.Only, Slots: s.Slots}
+		if s.revision, err = tx.ApplyWorkflow(cluster.SourceOf(s.project, s.config.workflow), s.config.workflow.Text()); err != nil {
+			return err
+		}
 		if sync := &snapshot.Controls.Sync; s.runner.Tickets == nil {
 			*sync = model.Sync{}
 		} else {
@@ -216,32 +243,15 @@ func (s *scheduler) takeOver(ctx context.Context) error {
 				return err
 			}
 		}
-		runs, err := tx.LiveRuns()
-		if err != nil {
-			return err
-		}
-		for _, run := range runs {
-			issue, err := tx.Held(run)
-			if err != nil {
-				return err
-			}
-			orphans = append(orphans, s.newJob(issue, run, s.config.workflow.For(issue)))
-		}
 		return tx.SaveControls(snapshot.Controls)
 	})
 	if err != nil {
 		return err
 	}
-	if err := s.runner.Tidy(ctx, s.config.workflow, orphans); err != nil {
-		s.Log.Warn("cannot remove old scratch folders", "error", err)
+	if err = s.recoverStrays(ctx, true); s.Once {
+		s.floor.Wait(s.project.Host.Beat) // The one round must be able to take them.
 	}
-	for _, job := range orphans {
-		s.dispatch(ctx, []*runner.Job{job}, func(ctx context.Context) { s.runner.Recover(ctx, job) })
-	}
-	if s.Once {
-		s.running.Wait() // The one round must be able to take them.
-	}
-	return nil
+	return err
 }
 
 // The reasons for which the loop ends.
@@ -261,7 +271,7 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 	if len(s.Only) == 0 {
 		s.Log.Info(s.config.describe(s.project))
 	}
-	var beat, reload, measure cadence
+	var beat, reload, measure, hosts cadence
 	mayStart := true
 	for {
 		now := time.Now()
@@ -273,9 +283,14 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 		}
 		s.reconfigure(ctx)
 		// Read before planning: a run that ends in between has then been planned for.
-		idle := s.liveCount() == 0
-		next, err := s.round(runs, mayStart)
+		idle := s.floor.Count() == 0
+		next, err := s.round(mayStart)
+		if s.cluster != nil && hosts.due(now, model.BeatEvery) && err == nil {
+			err = s.watchHosts(runs)
+		}
 		switch {
+		case errors.Is(err, errDeposed):
+			return "", err
 		case err != nil:
 			s.news.fail(s.Log, err)
 			next.Wake = now.Add(time.Second)
@@ -283,7 +298,9 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 			return endedSignal, nil
 		case s.Once && s.snapshot.Controls.Sync.Unread:
 			// The one round is the one after the first read.
-		case s.Once && idle && s.liveCount() == 0:
+		case s.Once && mayStart && s.cluster != nil && len(next.Start) == 0 && slices.ContainsFunc(next.Waits, func(w plan.Wait) bool { return w.Kind == plan.ForHost }) && s.idle():
+			// The one round is the first that has a worker.
+		case s.Once && idle && s.idle() && (s.cluster == nil || len(next.Start) == 0 || !mayStart):
 			return endedRound, nil
 		case s.UntilEmpty && idle && !next.Busy:
 			s.report(next, now)
@@ -301,10 +318,10 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 			return endedTime, nil
 		}
 		s.rest()
-		wakes := []time.Time{beat.next, reload.next, next.Wake, s.Until}
-		if s.liveCount() > 0 {
-			if measure.due(now, memoryInterval) {
-				s.guardMemory()
+		wakes := []time.Time{beat.next, reload.next, next.Wake, s.Until, hosts.next}
+		if s.floor.Count() > 0 {
+			if measure.due(now, runner.MemoryInterval) {
+				s.floor.GuardMemory(s.config.workflow.Agent.MaxMemory.Of)
 			}
 			wakes = append(wakes, measure.next)
 		}
@@ -342,6 +359,9 @@ func (s *scheduler) signOff(why string, failure error) (result Result, err error
 	err = s.project.Store.Update(func(tx *store.Tx) error {
 		if err := s.refresh(tx); err != nil {
 			return err
+		}
+		if s.deposed() {
+			return nil
 		}
 		last := s.plan(nil)
 		result.Waits = last.Waits

@@ -39,10 +39,10 @@ func (s *scheduler) watchHosted(ctx, closing context.Context, polling *sync.Wait
 			s.runner.Pulls.LookOnceMore(issue)
 		}
 		if closing.Err() == nil {
-			s.running.Go(func() { clearAway(issue) })
+			s.floor.Beside(func() { clearAway(issue) })
 		}
 	}
-	s.running.Go(func() {
+	s.floor.Beside(func() {
 		closed, err := store.Get(s.project.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.ClosedSince(time.Time{}) })
 		if err != nil {
 			s.Log.Warn("cannot look for the workspaces of closed tickets", "error", err)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -37,6 +38,8 @@ type backlog struct {
 	size   int
 	timer  *time.Timer
 	closed bool
+	// delay is batchDelay unless it is set.
+	delay time.Duration
 }
 
 // Post queues an event for a channel. It is written with the next transaction,
@@ -49,7 +52,7 @@ func (s *Store) Post(channel int64, event model.Event) {
 	b.size += b.events[len(b.events)-1].size()
 	full := b.size > maxQueued
 	if b.timer == nil && !b.closed {
-		b.timer = time.AfterFunc(batchDelay, func() { _ = s.Flush() })
+		b.timer = time.AfterFunc(cmp.Or(b.delay, batchDelay), func() { _ = s.Flush() })
 	}
 	b.mu.Unlock()
 	if full {

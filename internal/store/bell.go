@@ -31,22 +31,13 @@ func (b *bell) ring() {
 	}
 }
 
-// Listener hears of commits.
-type Listener struct {
-	// Rung receives at least once after every commit, by any process.
-	Rung <-chan struct{}
-	pipe *os.File
-	path string
-}
-
-// Listen starts to listen for commits.
-func (s *Store) Listen() (*Listener, error) {
-	if err := os.MkdirAll(s.bell.dir, 0o700); err != nil {
+func (b *bell) listen(ring func()) (stop func(), err error) {
+	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
 	// A pipe with no reader looks dead, so it is hidden until it is open.
 	name := rand.Text()
-	hidden, path := filepath.Join(s.bell.dir, "."+name), filepath.Join(s.bell.dir, name)
+	hidden, path := filepath.Join(b.dir, "."+name), filepath.Join(b.dir, name)
 	if err := syscall.Mkfifo(hidden, 0o600); err != nil {
 		return nil, &os.PathError{Op: "mkfifo", Path: hidden, Err: err}
 	}
@@ -58,23 +49,15 @@ func (s *Store) Listen() (*Listener, error) {
 	if err := os.Rename(hidden, path); err != nil {
 		return nil, errors.Join(err, pipe.Close())
 	}
-	rung := make(chan struct{}, 1)
 	go func() {
-		for rings := make([]byte, 512); ; {
+		for rings := make([]byte, 512); ; ring() {
 			if _, err := pipe.Read(rings); err != nil {
 				return
 			}
-			select {
-			case rung <- struct{}{}:
-			default:
-			}
 		}
 	}()
-	return &Listener{Rung: rung, pipe: pipe, path: path}, nil
-}
-
-// Close stops listening.
-func (l *Listener) Close() {
-	_ = os.Remove(l.path)
-	_ = l.pipe.Close()
+	return func() {
+		_ = os.Remove(path)
+		_ = pipe.Close()
+	}, nil
 }

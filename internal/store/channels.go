@@ -44,22 +44,24 @@ func (tx *Tx) DropChannel(id int64) error {
 		tx.exec(`DELETE FROM channels WHERE id = $1`, id))
 }
 
-func workerFields(w *model.Worker) []any { return []any{&w.Channel, &w.Name, &w.Host, &w.Cursor} }
+func workerFields(w *model.Worker) []any {
+	return []any{&w.Channel, &w.Name, &w.Host, &w.Cursor, &w.Machine}
+}
 
 // Workers lists all that were ever spawned on a channel.
 func (tx *Tx) Workers(channel int64) ([]*model.Worker, error) {
-	return all(tx, workerFields, `SELECT channel, name, host, cursor_seq FROM workers WHERE channel = $1 ORDER BY name`, channel)
+	return all(tx, workerFields, `SELECT channel, name, host, cursor_seq, machine FROM workers WHERE channel = $1 ORDER BY name`, channel)
 }
 
 // LiveWorkers lists those, of all channels, that are not known to have ended.
 func (tx *Tx) LiveWorkers() ([]*model.Worker, error) {
-	return all(tx, workerFields, `SELECT channel, name, host, cursor_seq FROM workers WHERE host <> 0`)
+	return all(tx, workerFields, `SELECT channel, name, host, cursor_seq, machine FROM workers WHERE host <> 0`)
 }
 
 // SaveWorker writes a worker.
 func (tx *Tx) SaveWorker(worker *model.Worker) error {
-	return tx.exec(`INSERT INTO workers (channel, name, host, cursor_seq) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (channel, name) DO UPDATE SET host = $3, cursor_seq = $4`, workerFields(worker)...)
+	return tx.exec(`INSERT INTO workers (channel, name, host, cursor_seq, machine) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (channel, name) DO UPDATE SET host = $3, cursor_seq = $4, machine = $5`, workerFields(worker)...)
 }
 
 // DropWorker erases a worker.

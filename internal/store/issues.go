@@ -11,10 +11,10 @@ import (
 )
 
 const issueColumns = `id, identifier, state, assignee, parent, title, labels, type, priority, origin, blocked_by, reason, detail,
-	retry_at, work, allowance, overrides, attempts, used, live_run, live_from, inbox_last, inbox_read, created_at, updated_at, ticket, team, member`
+	retry_at, work, allowance, overrides, attempts, used, live_run, live_from, inbox_last, inbox_read, created_at, updated_at, ticket, team, member, live_on`
 
 // issueValues has one more than issueColumns, for the revision.
-const issueValues = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29`
+const issueValues = `$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30`
 
 const selectIssues = `SELECT ` + issueColumns + ` FROM issues `
 
@@ -23,7 +23,7 @@ func issueFields(i *model.Issue) []any {
 		&i.ID, &i.Identifier, &i.State, &i.Assignee, &i.Parent, &i.Title, asJSON{&i.Labels}, &i.Type, &i.Priority, &i.Origin,
 		asJSON{&i.BlockedBy}, &i.Reason, &i.Detail, millis{&i.RetryAt}, asJSON{&i.Work}, asJSON{&i.Allowance}, asJSON{&i.Overrides},
 		&i.Attempts, asJSON{&i.Usage}, &i.LiveRun, &i.LiveFrom, &i.InboxLast, &i.InboxRead, millis{&i.CreatedAt}, millis{&i.UpdatedAt},
-		asJSON{&i.Ticket}, asJSON{&i.Team}, asJSON{&i.Member},
+		asJSON{&i.Ticket}, asJSON{&i.Team}, asJSON{&i.Member}, &i.LiveOn,
 	}
 }
 
@@ -113,7 +113,7 @@ func (tx *Tx) Save(issue *model.Issue) error {
 	return tx.exec(`UPDATE issues SET state = $3, assignee = $4, parent = $5, title = $6, labels = $7, type = $8, priority = $9,
 		origin = $10, blocked_by = $11, reason = $12, detail = $13, retry_at = $14, work = $15, allowance = $16, overrides = $17,
 		attempts = $18, used = $19, live_run = $20, live_from = $21, inbox_last = $22, inbox_read = $23, created_at = $24,
-		updated_at = $25, ticket = $26, team = $27, member = $28, revision = $29 WHERE id = $1 AND identifier = $2`, append(issueFields(issue), tx.revision)...)
+		updated_at = $25, ticket = $26, team = $27, member = $28, live_on = $29, revision = $30 WHERE id = $1 AND identifier = $2`, append(issueFields(issue), tx.revision)...)
 }
 
 // SaveMove is Save for an issue whose state was changed; it logs the change, and has

@@ -1,67 +1,54 @@
 package store
 
 import (
-	"context"
+	"cmp"
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"podium/internal/model"
 )
 
-func (tx *Tx) prepared(query string) (*sql.Stmt, error) {
-	if statement, ok := tx.store.statements[query]; ok {
-		return statement, nil
-	}
-	statement, err := tx.store.conn.PrepareContext(context.Background(), query)
-	if err == nil {
-		tx.store.statements[query] = statement
-	}
-	return statement, err
+func (tx *Tx) exec(query string, args ...any) error { return tx.session.exec(query, args) }
+
+// row is a query of one row, which is run by its Scan.
+type row struct {
+	tx    *Tx
+	query string
+	args  []any
 }
 
-func (tx *Tx) exec(query string, args ...any) error {
-	statement, err := tx.prepared(query)
-	if err == nil {
-		_, err = statement.Exec(args...)
-	}
-	return err
-}
+func (tx *Tx) row(query string, args ...any) row { return row{tx, query, args} }
 
-type scanner interface{ Scan(into ...any) error }
-
-type failedRow struct{ err error }
-
-func (r failedRow) Scan(...any) error { return r.err }
-
-func (tx *Tx) row(query string, args ...any) scanner {
-	statement, err := tx.prepared(query)
+// Scan returns sql.ErrNoRows if there is none.
+func (r row) Scan(into ...any) error {
+	found, err := r.tx.session.query(r.query, r.args)
 	if err != nil {
-		return failedRow{err}
+		return err
 	}
-	return statement.QueryRow(args...)
+	if err = sql.ErrNoRows; found.Next() {
+		err = found.Scan(into...)
+	}
+	return cmp.Or(found.finish(), err)
 }
 
 // all reads every row of a query into a T, whose columns fields lists.
 func all[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]*T, error) {
-	statement, err := tx.prepared(query)
+	rows, err := tx.session.query(query, args)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := statement.Query(args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
 	found := []*T{}
-	for rows.Next() {
-		value := new(T)
-		if err := rows.Scan(fields(value)...); err != nil {
-			return nil, err
-		}
-		found = append(found, value)
+	for err == nil && rows.Next() {
+		found = append(found, new(T))
+		err = rows.Scan(fields(found[len(found)-1])...)
 	}
-	return found, rows.Err()
+	if err = cmp.Or(rows.finish(), err); err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 // first narrows the result of all to its first row, or nil.
@@ -112,8 +99,9 @@ func (tx *Tx) nextID() (id int64, err error) {
 	return id, err
 }
 
+// redact also drops what PostgreSQL cannot hold as text, and a program may well print.
 func (tx *Tx) redact(texts ...*string) {
 	for _, text := range texts {
-		*text = tx.store.redactor.Redact(*text)
+		*text = model.ValidText(tx.store.redactor.Redact(*text))
 	}
 }

@@ -11,12 +11,12 @@ import (
 // ErrSuperseded is returned for a write from a run that no longer holds its issue.
 var ErrSuperseded = errors.New("the run no longer holds its issue")
 
-const runColumns = `id, issue, kind, host, agent, started_at, ended_at, ending, detail, used, result, after_seq`
+const runColumns = `id, issue, kind, host, agent, started_at, ended_at, ending, detail, used, result, after_seq, workflow, host_name`
 
 const selectRuns = `SELECT ` + runColumns + ` FROM runs `
 
 func runFields(r *model.Run) []any {
-	return []any{&r.ID, &r.Issue, &r.Kind, &r.Host, &r.Agent, millis{&r.StartedAt}, millis{&r.EndedAt}, &r.Ending, &r.Detail, asJSON{&r.Usage}, &r.Result, &r.After}
+	return []any{&r.ID, &r.Issue, &r.Kind, &r.Host, &r.Agent, millis{&r.StartedAt}, millis{&r.EndedAt}, &r.Ending, &r.Detail, asJSON{&r.Usage}, &r.Result, &r.After, &r.Workflow, &r.HostName}
 }
 
 // BeginRun records a live run of an issue and sets its ID. The caller saves the issue.
@@ -25,8 +25,8 @@ func (tx *Tx) BeginRun(issue *model.Issue, run *model.Run) error {
 		return err
 	}
 	run.Issue, run.StartedAt = issue.ID, tx.Now
-	issue.LiveRun, issue.LiveFrom = run.ID, issue.State
-	return tx.exec(`INSERT INTO runs (`+runColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, runFields(run)...)
+	issue.LiveRun, issue.LiveFrom, issue.LiveOn = run.ID, issue.State, run.HostName
+	return tx.exec(`INSERT INTO runs (`+runColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`, runFields(run)...)
 }
 
 // Held reads the issue of a run, or returns ErrSuperseded. Every write by a run starts here.
@@ -40,7 +40,7 @@ func (tx *Tx) Held(run *model.Run) (*model.Issue, error) {
 
 // EndRun closes a run and frees its issue, which the caller saves.
 func (tx *Tx) EndRun(issue *model.Issue, run *model.Run, outcome *model.Outcome) error {
-	issue.LiveRun, issue.LiveFrom = 0, ""
+	issue.LiveRun, issue.LiveFrom, issue.LiveOn = 0, "", ""
 	ended := model.Payload{Run: run.ID, Detail: &model.Progress{Kind: model.ProgressRun, Status: string(outcome.Ending)}}
 	if err := tx.milestone(issue, model.Event{Kind: model.EventProgress, By: model.ByPodium, Payload: ended}); err != nil {
 		return err
@@ -72,7 +72,7 @@ func (tx *Tx) RecentRuns(limit int) ([]*model.Run, error) {
 }
 
 // selectBriefRuns leaves out each run's long texts.
-const selectBriefRuns = `SELECT id, issue, kind, host, agent, started_at, ended_at, ending, '', used, '', after_seq FROM runs `
+const selectBriefRuns = `SELECT id, issue, kind, host, agent, started_at, ended_at, ending, '', used, '', after_seq, workflow, host_name FROM runs `
 
 // RunsSince lists the runs that were live at or after a time, oldest first. limit bounds how far back it looks.
 func (tx *Tx) RunsSince(since time.Time, limit int) ([]*model.Run, error) {
@@ -94,11 +94,6 @@ func (tx *Tx) LiveEdges() (map[int64]int64, error) {
 		edges[e.issue] = e.seq
 	}
 	return edges, err
-}
-
-// LiveRuns lists the runs that have not ended.
-func (tx *Tx) LiveRuns() ([]*model.Run, error) {
-	return all(tx, runFields, selectRuns+`WHERE ended_at = 0 ORDER BY issue`)
 }
 
 // AddCheckpoint records a saved state of a run's issue.

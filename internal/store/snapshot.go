@@ -68,6 +68,9 @@ func (tx *Tx) Refresh(s *model.Snapshot) (err error) {
 	if err := tx.refreshSpend(s); err != nil {
 		return err
 	}
+	if s.Hosts, err = tx.Hosts(); err != nil {
+		return err
+	}
 	s.Revision = revision
 	if tx.revision != 0 {
 		s.Revision-- // What this transaction goes on to write is still to be read.

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"podium/internal/model"
 	"podium/internal/secret"
+	postgrestest "podium/test/postgres"
 )
 
 func must(t *testing.T, err error) {
@@ -21,12 +23,39 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) *Store {
+var server postgrestest.Shared
+
+func TestMain(m *testing.M) {
+	defer server.Close()
+	m.Run()
+}
+
+// place is one empty database, which may be opened several times.
+type place func() (*Store, error)
+
+func (p place) open(t *testing.T) *Store {
 	t.Helper()
-	s, err := Open(dir, new(secret.Redactor))
+	s, err := p()
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
+}
+
+func inSQLite(t *testing.T) place {
+	// A socket could not have so long a path, and a URL not these characters.
+	dir := filepath.Join(t.TempDir(), strings.Repeat("long ?#%", 20))
+	must(t, os.Mkdir(dir, 0o700))
+	return func() (*Store, error) { return Open(dir, new(secret.Redactor)) }
+}
+
+func inPostgreSQL(t *testing.T) place {
+	address := server.Database(t)
+	return func() (*Store, error) { return Connect(address, new(secret.Redactor)) }
+}
+
+func onBoth(t *testing.T, test func(*testing.T, place)) {
+	t.Run("SQLite", func(t *testing.T) { test(t, inSQLite(t)) })
+	t.Run("PostgreSQL", func(t *testing.T) { test(t, inPostgreSQL(t)) })
 }
 
 func file(t *testing.T, s *Store, issue model.Issue) *model.Issue {
@@ -36,105 +65,153 @@ func file(t *testing.T, s *Store, issue model.Issue) *model.Issue {
 }
 
 func TestEventsFromManyWritersHaveNoGapOrRepeat(t *testing.T) {
-	dir := t.TempDir()
-	reader := open(t, dir)
-	issue := file(t, reader, model.Issue{Identifier: "A-1"})
-	const writers, each = 4, 3000
-	var writing sync.WaitGroup
-	for w := range writers {
-		s := open(t, dir)
-		writing.Go(func() {
-			for n := range each {
-				s.Post(issue.ID, model.Event{Kind: model.EventMessage, By: fmt.Sprint(w), Payload: model.Payload{Run: int64(n), Text: strings.Repeat("x", 900)}})
-				if n%700 == 0 {
-					// A refused transaction takes the queue with it, and must put it back.
-					_ = s.Update(func(*Tx) error { return errors.New("refused") })
+	onBoth(t, func(t *testing.T, db place) {
+		reader := db.open(t)
+		issue := file(t, reader, model.Issue{Identifier: "A-1"})
+		const writers, each = 4, 3000
+		var writing sync.WaitGroup
+		for w := range writers {
+			s := db.open(t)
+			writing.Go(func() {
+				for n := range each {
+					s.Post(issue.ID, model.Event{Kind: model.EventMessage, By: fmt.Sprint(w), Payload: model.Payload{Run: int64(n), Text: strings.Repeat("x", 900)}})
+					if n%700 == 0 {
+						// A refused transaction takes the queue with it, and must put it back.
+						_ = s.Update(func(*Tx) error { return errors.New("refused") })
+					}
 				}
-			}
-		})
-	}
-	seq, next := int64(1), map[string]int64{}
-	must(t, reader.Until(t.Context(), func() (bool, error) {
-		_, err := reader.Replay(t.Context(), issue.ID, seq, func(event *model.Event) error {
-			if seq++; event.Seq != seq || event.Run != next[event.By] {
-				return fmt.Errorf("event %d is %+v", seq, event)
-			}
-			next[event.By]++
-			return nil
-		})
-		return seq == 1+writers*each, err
-	}))
-	writing.Wait()
+			})
+		}
+		seq, next := int64(1), map[string]int64{}
+		must(t, reader.Until(t.Context(), func() (bool, error) {
+			_, err := reader.Replay(t.Context(), issue.ID, seq, func(event *model.Event) error {
+				if seq++; event.Seq != seq || event.Run != next[event.By] {
+					return fmt.Errorf("event %d is %+v", seq, event)
+				}
+				next[event.By]++
+				return nil
+			})
+			return seq == 1+writers*each, err
+		}))
+		writing.Wait()
+	})
 }
 
-func TestCommitWakesAListenerEvenUnderALongPath(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), strings.Repeat("long ?#%", 20))
-	must(t, os.Mkdir(dir, 0o700))
-	listener, err := open(t, dir).Listen()
-	must(t, err)
-	defer listener.Close()
-	file(t, open(t, dir), model.Issue{Identifier: "A-1"})
-	<-listener.Rung
+func TestCommitWakesAListener(t *testing.T) {
+	onBoth(t, func(t *testing.T, db place) {
+		listener, err := db.open(t).Listen()
+		must(t, err)
+		defer listener.Close()
+		file(t, db.open(t), model.Issue{Identifier: "A-1"})
+		<-listener.Rung
+	})
 }
 
 func TestIssueHasOneLiveRunAndASupersededOneCannotWrite(t *testing.T) {
-	s := open(t, t.TempDir())
-	issue := file(t, s, model.Issue{Identifier: "A-1"})
-	begin := func(run *model.Run) error {
-		return s.Update(func(tx *Tx) error { return errors.Join(tx.BeginRun(issue, run), tx.Save(issue)) })
-	}
-	first := new(model.Run)
-	must(t, begin(first))
-	if begin(new(model.Run)) == nil {
-		t.Fatal("a second run began")
-	}
-	must(t, s.Update(func(tx *Tx) error { return errors.Join(tx.EndRun(issue, first, model.Interrupt("")), tx.Save(issue)) }))
-	must(t, begin(new(model.Run)))
-	if _, err := Get(s, func(tx *Tx) (*model.Issue, error) { return tx.Held(first) }); !errors.Is(err, ErrSuperseded) {
-		t.Errorf("got %v", err)
-	}
+	onBoth(t, func(t *testing.T, db place) {
+		s := db.open(t)
+		issue := file(t, s, model.Issue{Identifier: "A-1"})
+		begin := func(run *model.Run) error {
+			return s.Update(func(tx *Tx) error { return errors.Join(tx.BeginRun(issue, run), tx.Save(issue)) })
+		}
+		first := new(model.Run)
+		must(t, begin(first))
+		if begin(new(model.Run)) == nil {
+			t.Fatal("a second run began")
+		}
+		must(t, s.Update(func(tx *Tx) error { return errors.Join(tx.EndRun(issue, first, model.Interrupt("")), tx.Save(issue)) }))
+		must(t, begin(new(model.Run)))
+		if _, err := Get(s, func(tx *Tx) (*model.Issue, error) { return tx.Held(first) }); !errors.Is(err, ErrSuperseded) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestRefreshedSnapshotEqualsAFreshOne(t *testing.T) {
-	s := open(t, t.TempDir())
-	var kept model.Snapshot
-	compare := func(want int) {
-		t.Helper()
-		must(t, s.View(func(tx *Tx) error { return tx.Refresh(&kept) }))
-		fresh, err := Get(s, (*Tx).Snapshot)
-		if must(t, err); !reflect.DeepEqual(fresh, &kept) || len(kept.Issues) != want {
-			t.Fatalf("kept %+v, fresh %+v, want %d issues", kept, fresh, want)
-		}
-	}
-	file(t, s, model.Issue{Identifier: "A-1", State: model.Done})
-	compare(0)
-	issue := file(t, s, model.Issue{Identifier: "A-2", State: model.Todo, BlockedBy: []string{"A-1"}})
-	compare(2)
-	run := new(model.Run)
-	for range 2 {
-		// As the scheduler does, refresh inside the transaction that then writes.
-		must(t, s.Update(func(tx *Tx) error {
-			if run.ID == 0 {
-				must(t, tx.BeginRun(issue, run))
+	onBoth(t, func(t *testing.T, db place) {
+		s := db.open(t)
+		var kept model.Snapshot
+		compare := func(want int) {
+			t.Helper()
+			must(t, s.View(func(tx *Tx) error { return tx.Refresh(&kept) }))
+			fresh, err := Get(s, (*Tx).Snapshot)
+			if must(t, err); !reflect.DeepEqual(fresh, &kept) || len(kept.Issues) != want {
+				t.Fatalf("kept %+v, fresh %+v, want %d issues", kept, fresh, want)
 			}
-			return errors.Join(tx.Refresh(&kept), tx.Charge(issue, run, model.Usage{Input: 7}), tx.Save(issue))
-		}))
+		}
+		file(t, s, model.Issue{Identifier: "A-1", State: model.Done})
+		compare(0)
+		issue := file(t, s, model.Issue{Identifier: "A-2", State: model.Todo, BlockedBy: []string{"A-1"}})
 		compare(2)
-	}
-	if day, err := Get(s, (*Tx).DaySpend); err != nil || day.Tokens != 14 {
-		t.Errorf("got %+v, %v", day, err)
-	}
-	issue.State = model.Done
-	must(t, s.Update(func(tx *Tx) error { return errors.Join(tx.EndRun(issue, run, model.Interrupt("")), tx.Save(issue)) }))
-	compare(0)
+		run := new(model.Run)
+		for range 2 {
+			// As the scheduler does, refresh inside the transaction that then writes.
+			must(t, s.Update(func(tx *Tx) error {
+				if run.ID == 0 {
+					must(t, tx.BeginRun(issue, run))
+				}
+				return errors.Join(tx.Refresh(&kept), tx.Charge(issue, run, model.Usage{Input: 7}), tx.Save(issue))
+			}))
+			compare(2)
+		}
+		if day, err := Get(s, (*Tx).DaySpend); err != nil || day.Tokens != 14 {
+			t.Errorf("got %+v, %v", day, err)
+		}
+		issue.State = model.Done
+		must(t, s.Update(func(tx *Tx) error { return errors.Join(tx.EndRun(issue, run, model.Interrupt("")), tx.Save(issue)) }))
+		compare(0)
+	})
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	dir := t.TempDir()
-	must(t, open(t, dir).Update(func(tx *Tx) error {
-		return tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES ($1, 1)`, schemaVersion+1)
-	}))
-	if _, err := Open(dir, new(secret.Redactor)); err == nil || !strings.Contains(err.Error(), "upgrade Podium") {
-		t.Errorf("got %v", err)
+	onBoth(t, func(t *testing.T, db place) {
+		must(t, db.open(t).Update(func(tx *Tx) error {
+			return tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES ($1, TRUE)`, schemaVersion+1)
+		}))
+		if _, err := db(); err == nil || !strings.Contains(err.Error(), "upgrade Podium") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestFirstOpensAtOnceAllSucceed(t *testing.T) {
+	onBoth(t, func(t *testing.T, db place) {
+		var opening sync.WaitGroup
+		for range 5 {
+			opening.Go(func() {
+				s, err := db()
+				if err != nil {
+					t.Error(err)
+				} else if err := s.Close(); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		opening.Wait()
+	})
+}
+
+func TestOutputThatIsNotTextIsStored(t *testing.T) {
+	onBoth(t, func(t *testing.T, db place) {
+		s := db.open(t)
+		issue := file(t, s, model.Issue{Identifier: "A-1"})
+		issue.Detail = "a\x00b\xff"
+		must(t, s.Update(func(tx *Tx) error { return tx.SaveMove(issue, "tester") }))
+		stored, err := Get(s, func(tx *Tx) (*model.Issue, error) { return tx.Issue("a-1") })
+		if must(t, err); stored.Detail != "ab\uFFFD" {
+			t.Errorf("it is stored as %q", stored.Detail)
+		}
+	})
+}
+
+func TestCopyLeavesOutNoTable(t *testing.T) {
+	names, err := Get(inSQLite(t).open(t), func(tx *Tx) ([]*string, error) {
+		return all(tx, func(name *string) []any { return []any{name} }, `SELECT name FROM sqlite_schema WHERE type = 'table'`)
+	})
+	must(t, err)
+	for _, name := range names {
+		if !slices.Contains(append([]string{"hosts", "goose_db_version", "sqlite_sequence"}, tables...), *name) {
+			t.Errorf("the table %s would not be copied", *name)
+		}
 	}
 }

@@ -1,7 +1,10 @@
 // Package tail keeps the end of an output of any length.
 package tail
 
-import "strings"
+import (
+	"io"
+	"strings"
+)
 
 // Writer keeps the end of what it is given.
 type Writer struct {
@@ -40,4 +43,13 @@ func (w *Writer) String() string {
 		text = text[i:]
 	}
 	return "[…]" + text
+}
+
+// Of returns the last limit bytes of a file.
+func Of(file io.ReadSeeker, limit int) string {
+	// One byte more has the tail marked as cut. In a shorter file the seek fails, and all is read.
+	_, _ = file.Seek(-int64(limit)-1, io.SeekEnd)
+	ending := New(limit)
+	_, _ = io.Copy(ending, file)
+	return ending.String()
 }

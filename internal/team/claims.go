@@ -139,6 +139,8 @@ func requireClaimable(tx *store.Tx, leader, task *model.Issue, worker string) er
 	return nil
 }
 
+var errOwnExchange = model.Errorf(model.CodeWrongState, "in a cluster a claimed task's branch is pushed to the repository, and database.checkpoint_url keeps unapproved work out of that")
+
 // openBranch gives a claimed task a branch at its team's work, or at the base branch if the team has yet to start.
 func openBranch(ctx context.Context, p *project.Project, team string, task *model.Issue, from model.Work) (*Task, error) {
 	wf, err := p.Workflow()
@@ -156,11 +158,20 @@ func openBranch(ctx context.Context, p *project.Project, team string, task *mode
 	if err == nil && work.Head == "" {
 		work.Head, err = repo.MustTip(work.Onto)
 	}
+	if err == nil {
+		err = p.Obtain(ctx, repo, work.Head)
+	}
 	if work.Base = work.Head; err == nil {
 		work.Branch, err = repo.FreeBranch(p.BranchOf(wf, task))
 	}
 	if err == nil {
 		_, err = repo.Show(ctx, &work)
+	}
+	if err == nil && repo.Shared {
+		// No host's mirror is a place to commit to.
+		if work.Pushed, err = work.Head, errOwnExchange; wf.Database.CheckpointURL == "" {
+			err = repo.Push(ctx, p.GitLogin(ctx, wf), work.Branch, work.Head, "")
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -110,7 +110,7 @@ func (r roster) observe(tx *store.Tx, w *Worker, task *model.Issue) error {
 		return err
 	case lease != nil:
 		w.NeedsPerson = "its lease has run out"
-	case !r.scheduled:
+	case !r.scheduled && task.LiveOn == "":
 		w.NeedsPerson = "its scheduler died; `podium start` saves the work and goes on"
 	case r.silence > 0 && time.Since(last.At) > r.silence:
 		w.NeedsPerson = "it has logged nothing for " + time.Since(last.At).Round(time.Second).String()

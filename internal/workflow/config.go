@@ -190,6 +190,8 @@ type Notify struct {
 	URL     string
 	Command string
 	On      []Occasion
+	// Digest is set on a cluster's worker, which knows the target by that alone.
+	Digest string
 }
 
 // Occasion is something worth telling a person.

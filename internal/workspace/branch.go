@@ -13,8 +13,8 @@ import (
 // reports whether there were any. Where they clash with work that the branch did
 // not show yet, the clash is left in work.Conflicts.
 func (r *Repo) Adopt(ctx context.Context, work *model.Work) (bool, error) {
-	theirs, err := r.Tip(work.Branch)
-	if err != nil || !work.MovedByHand(theirs) {
+	theirs, err := r.ByHand(work)
+	if theirs == "" {
 		return false, err
 	}
 	head := theirs
@@ -32,6 +32,15 @@ func (r *Repo) Adopt(ctx context.Context, work *model.Work) (bool, error) {
 	}
 	work.Head, work.Shown, work.Verdict = head, theirs, ""
 	return true, r.SetAside(head)
+}
+
+// ByHand returns the commit that a person has put an issue's branch at, or "".
+func (r *Repo) ByHand(work *model.Work) (string, error) {
+	tip, err := r.Tip(work.Branch)
+	if r.Shared || !work.MovedByHand(tip) {
+		return "", err
+	}
+	return tip, nil
 }
 
 // PushedByOthers returns the tip of the work's branch on the origin, as last fetched, if that has
@@ -140,7 +149,7 @@ func (r *Repo) Show(ctx context.Context, work *model.Work) (bool, error) {
 		return false, err
 	}
 	shown := tip == work.Head
-	if !shown && (tip == "" || tip == work.Shown) {
+	if !shown && (tip == "" || tip == work.Shown || r.Shared) {
 		if shown, err = r.Follow(ctx, work.Branch, tip, work.Head); err != nil {
 			return false, err
 		}

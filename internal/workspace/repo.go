@@ -115,6 +115,8 @@ type Repo struct {
 
 	resolver, updater batch
 
+	// Shared says that it is one of a cluster's mirrors. Its issues' branches then lag behind other hosts' work, and are nobody's to commit to.
+	Shared bool
 	// Remote is the address that a mirror copies. fetching guards the fields after it.
 	Remote        string
 	fetching      chan struct{}

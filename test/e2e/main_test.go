@@ -46,5 +46,6 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	if err := os.Chmod(binDir, 0o755); err != nil {
 		return 0, err
 	}
+	defer databases.Close()
 	return m.Run(), nil
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,13 @@ type rig struct {
 	env              []string
 	// user, if set, is who commands run as.
 	user *syscall.Credential
+	// within, if set, is the network namespace of its podium commands.
+	within string
+	// limit, if set, stands for patience.
+	limit time.Duration
 }
+
+func (r *rig) patience() time.Duration { return cmp.Or(r.limit, patience) }
 
 func newRig(t *testing.T, settings string, files ...string) *rig {
 	t.Helper()
@@ -86,14 +93,17 @@ func (r *rig) write(name, text string) {
 
 // lasting ends with the test, or with its patience.
 func (r *rig) lasting() context.Context {
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), r.patience())
 	r.Cleanup(cancel)
 	return ctx
 }
 
 func (r *rig) command(name string, args ...string) *exec.Cmd {
 	if name == "podium" {
-		name = filepath.Join(binDir, name)
+		if name = filepath.Join(binDir, name); r.within != "" {
+			// Unlike `ip netns exec`, this leaves the mounts alone.
+			name, args = "nsenter", append([]string{"--net=/run/netns/" + r.within, name}, args...)
+		}
 	}
 	cmd := exec.CommandContext(r.lasting(), name, args...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = r.repo, r.env, &syscall.SysProcAttr{Credential: r.user}

@@ -25,6 +25,7 @@ CREATE TABLE workers (
     channel    BIGINT NOT NULL REFERENCES channels (id),
     name       TEXT   NOT NULL,
     host       BIGINT NOT NULL,
+    machine    TEXT   NOT NULL,
     cursor_seq BIGINT NOT NULL,
     PRIMARY KEY (channel, name)
 );
@@ -83,6 +84,7 @@ CREATE TABLE issues (
     ticket     TEXT   NOT NULL,
     team       TEXT   NOT NULL,
     member     TEXT   NOT NULL,
+    live_on    TEXT   NOT NULL,
     revision   BIGINT NOT NULL
 );
 CREATE INDEX issues_open ON issues (id) WHERE state NOT IN ('done', 'cancelled') OR live_run <> 0;
@@ -130,10 +132,38 @@ CREATE TABLE runs (
     detail     TEXT   NOT NULL,
     used       TEXT   NOT NULL,
     result     TEXT   NOT NULL,
-    after_seq  BIGINT NOT NULL
+    after_seq  BIGINT NOT NULL,
+    workflow   BIGINT NOT NULL,
+    host_name  TEXT   NOT NULL
 );
 CREATE UNIQUE INDEX runs_one_live ON runs (issue) WHERE ended_at = 0;
 CREATE INDEX runs_issue ON runs (issue, id);
+
+-- What passes between hosts about a run: its job, the ruling that stops it, and the end of its checks' output.
+CREATE TABLE deliveries (
+    run       BIGINT PRIMARY KEY REFERENCES runs (id),
+    job       BIGINT NOT NULL,
+    stop      TEXT   NOT NULL,
+    sent_to   BIGINT NOT NULL,
+    check_log TEXT   NOT NULL
+);
+
+-- Each revision of the workflow that a scheduler has put in force.
+CREATE TABLE workflows (
+    id         BIGINT PRIMARY KEY,
+    digest     TEXT   NOT NULL,
+    source     TEXT   NOT NULL,
+    text       TEXT   NOT NULL,
+    applied_at BIGINT NOT NULL
+);
+
+-- The live processes of a cluster. seen_at is by the database's clock, so that hosts' own need not agree.
+CREATE TABLE hosts (
+    id      BIGINT PRIMARY KEY,
+    name    TEXT   NOT NULL UNIQUE,
+    offer   TEXT   NOT NULL,
+    seen_at BIGINT NOT NULL
+);
 
 CREATE TABLE checkpoints (
     issue      BIGINT NOT NULL REFERENCES issues (id),

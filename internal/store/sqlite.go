@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+
+	"podium/internal/secret"
+)
+
+// FileName is the database in a project's state folder.
+const FileName = "podium.db"
+
+// sqlite is one connection, and is its own session.
+type sqlite struct {
+	db *sql.DB
+	*bell
+
+	// mu is held for a transaction.
+	mu         sync.Mutex
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	writes     bool
+}
+
+// Open opens the database in dir, creating or upgrading it if need be.
+func Open(dir string, redactor *secret.Redactor) (*Store, error) {
+	path := filepath.Join(dir, FileName)
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		if err := migrateFile(path); err != nil {
+			return nil, fmt.Errorf("create %s: %w", path, err)
+		}
+	}
+	db, err := sql.Open("sqlite", source(path))
+	if err != nil {
+		return nil, err
+	}
+	s, err := connect(db, redactor, filepath.Join(dir, "bell"))
+	if err == nil {
+		if err = s.requireCurrent(func() error { return migrateFile(path) }); err != nil {
+			_ = s.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return s, nil
+}
+
+// Empty returns a store that lives in memory, for reading a project that has none yet.
+func Empty(redactor *secret.Redactor) (*Store, error) {
+	db, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	if err := migrate(goose.DialectSQLite3, db); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return connect(db, redactor, "")
+}
+
+// source asks for a sync at every commit: what a command acknowledged must survive a power cut.
+func source(path string) string {
+	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
+}
+
+func connect(db *sql.DB, redactor *secret.Redactor, bellDir string) (*Store, error) {
+	conn, err := db.Conn(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &Store{db: &sqlite{db: db, conn: conn, bell: &bell{dir: bellDir}, statements: map[string]*sql.Stmt{}}, redactor: redactor}, nil
+}
+
+// migrateFile works under a lock, because SQLite fails concurrent first opens
+// rather than make them wait. A new database gets its name only once it is whole.
+func migrateFile(path string) error {
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	target := path
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		target = path + ".new"
+	}
+	db, err := sql.Open("sqlite", source(target)+"&_pragma=journal_mode(WAL)&_txlock=immediate")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(migrate(goose.DialectSQLite3, db), db.Close()); err != nil {
+		return err
+	}
+	return os.Rename(target, path)
+}
+
+func (s *sqlite) begin(writes bool) (session, error) {
+	begin := "BEGIN"
+	if writes {
+		begin = "BEGIN IMMEDIATE"
+	}
+	s.mu.Lock()
+	if err := s.exec(begin, nil); err != nil {
+		s.mu.Unlock()
+		return nil, err
+	}
+	s.writes = writes
+	return s, nil
+}
+
+func (s *sqlite) prepared(query string) (*sql.Stmt, error) {
+	if statement, ok := s.statements[query]; ok {
+		return statement, nil
+	}
+	statement, err := s.conn.PrepareContext(context.Background(), query)
+	if err == nil {
+		s.statements[query] = statement
+	}
+	return statement, err
+}
+
+func (s *sqlite) exec(query string, args []any) error {
+	statement, err := s.prepared(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
+	return err
+}
+
+type sqliteRows struct{ *sql.Rows }
+
+func (r sqliteRows) finish() error { return errors.Join(r.Err(), r.Close()) }
+
+func (s *sqlite) query(query string, args []any) (rows, error) {
+	statement, err := s.prepared(query)
+	if err != nil {
+		return nil, err
+	}
+	found, err := statement.Query(args...) //nolint:rowserrcheck // finish does
+	return sqliteRows{found}, err
+}
+
+func (s *sqlite) commit() error {
+	if err := s.exec("COMMIT", nil); err != nil {
+		return err
+	}
+	wrote := s.writes
+	if s.mu.Unlock(); wrote {
+		s.ring()
+	}
+	return nil
+}
+
+func (s *sqlite) rollback() {
+	// SQLite has already rolled back after some errors, and then this fails.
+	_ = s.exec("ROLLBACK", nil)
+	s.mu.Unlock()
+}
+
+func (s *sqlite) close() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, statement := range s.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	return errors.Join(err, s.conn.Close(), s.db.Close())
+}
