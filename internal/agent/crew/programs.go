@@ -36,12 +36,18 @@ func OMC() Kind {
 	return Kind{
 		name: "omc", usual: claudeWorker(), others: []worker{codexWorker()},
 		foreign: []string{"antigravity", "cursor", "gemini", "grok"},
-		env: func(agent.Launch) []string {
-			return []string{"OMC_TEAM_NO_RC=1", "OMC_TEAM_ENGAGED_PANE_RECHECK_MS=" + claimPatience}
-		},
+		env:     omcEnv,
 		// A repository's own settings could turn worktrees on.
 		leaderSetting: "OMC_TEAM_WORKTREE_MODE=disabled",
 		runtime:       func(agent.Host) string { return "" },
+	}
+}
+
+func omcEnv(agent.Launch) []string {
+	return []string{
+		"OMC_TEAM_NO_RC=1", "OMC_TEAM_ENGAGED_PANE_RECHECK_MS=" + claimPatience,
+		// Its own 8 and 15 seconds for a worker's process to come up can be too few on a busy machine.
+		"OMC_TEAM_START_ACK_TIMEOUT_MS=" + claimPatience, "OMC_TEAM_START_ACK_DECISION_TIMEOUT_MS=" + claimPatience,
 	}
 }
 
