@@ -26,6 +26,8 @@ type Ticket struct {
 	Ref       map[string]string `json:"ref,omitempty"`
 	Blockers  []Blocker         `json:"blockers,omitempty"`
 	UpdatedAt time.Time         `json:"updated_at,omitzero"`
+	// Pulls are the pull requests that would close it, where the tracker tells.
+	Pulls []Pull `json:"pulls,omitempty"`
 	// Unfit says why the workflow's filters leave it out.
 	Unfit string `json:"unfit,omitempty"`
 	// Stranger is its author, if that is someone who may not start work.

@@ -16,6 +16,7 @@ const (
 // readApprovalPolicy passes on what it does not know, since the values are
 // Codex's own and change with its version.
 func readApprovalPolicy(v value) json.RawMessage {
+	v.expect(probe{kind: anyValue})
 	if !v.isSet() {
 		return nil
 	}
@@ -34,6 +35,7 @@ func readApprovalPolicy(v value) json.RawMessage {
 
 // readSandboxPolicy returns the object that Codex takes, from a map or from its type alone.
 func readSandboxPolicy(v value) json.RawMessage {
+	v.expect(probe{kind: anyValue})
 	if v.node.isEmpty() {
 		return nil
 	}

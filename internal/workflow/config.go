@@ -39,6 +39,8 @@ type Workflow struct {
 	Routes      []Route
 	// Hours is nil for no limit.
 	Hours *Hours
+	// ContinuationGuidance is the template of Continuation.
+	ContinuationGuidance string
 	// PlanFirst is set only by For.
 	PlanFirst bool
 
@@ -54,6 +56,7 @@ type Workflow struct {
 	text    string
 	framed  bool
 	profile string
+	dialect Dialect
 	// prompt is nil for the default prompt.
 	prompt *template
 }
@@ -126,6 +129,8 @@ type Agent struct {
 	// MaxMemory bounds one run with all its processes.
 	MaxMemory Size
 	Env       []string
+	// InheritEnv gives an agent of the kind command the host's variables, but for the tracker's and Podium's own.
+	InheritEnv bool
 
 	MaxConcurrent int
 	// MaxConcurrentByState has the board's states, or a hosted tracker's as model.Fold gives them.

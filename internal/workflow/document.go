@@ -30,6 +30,10 @@ type document struct {
 	text string
 	// framed says that there is front matter, even if it is empty.
 	framed bool
+	// toml says that the settings are symphony-dbcli's, in a fenced block, and the body plain text.
+	toml bool
+	// settingsEnd is the index of the line that closes the settings.
+	settingsEnd int
 	// frontMatter starts with a newline for each line above it, so that the
 	// YAML parser counts lines as the file does.
 	frontMatter string
@@ -107,13 +111,23 @@ func splitDocument(file fileName, text string) (document, error) {
 		if length < 0 {
 			return document{}, file.errorf(CodeParse, start+1, "the front matter that starts here is never closed; end the settings with a line of ---")
 		}
-		doc.framed = true
+		doc.framed, doc.settingsEnd = true, start+1+length
 		doc.frontMatter = strings.Repeat("\n", start+1) + strings.Join(inside[:length], "\n") + "\n"
 		start = firstFilledLine(lines, start+length+2)
+	} else if dbcli, found, err := splitDBCLI(file, lines); found {
+		dbcli.text = text
+		return dbcli, err
 	}
 	doc.body = strings.TrimSpace(strings.Join(lines[start:], "\n"))
 	doc.bodyLine = start + 1
 	return doc, nil
+}
+
+func (d document) parse(file fileName) (*node, error) {
+	if d.toml {
+		return parseTOML(file, d.frontMatter)
+	}
+	return parseFrontMatter(file, d.frontMatter)
 }
 
 func isFence(line string) bool { return strings.TrimRight(line, " \t\u00a0") == fence }
@@ -128,6 +142,9 @@ func firstFilledLine(lines []string, from int) int {
 // checkNoStraySettings refuses settings that would be sent to the agent as
 // prompt text: a top-level key that opens the body, or follows a rule in it.
 func (d document) checkNoStraySettings(file fileName, topLevelKeys []string) error {
+	if d.toml {
+		return nil
+	}
 	opening, inCode := true, false
 	for i, line := range strings.Split(d.body, "\n") {
 		line = strings.TrimSpace(line)

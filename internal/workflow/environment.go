@@ -74,6 +74,11 @@ func (e environment) lookup(name string) (string, error) {
 	return "", fmt.Errorf("$%s is unset or empty; set it in the environment or in the project's %s", name, dotEnvName)
 }
 
+func (e environment) isSet(name string) bool {
+	_, err := e.lookup(name)
+	return err == nil
+}
+
 // hasProgram searches this environment's PATH, where exec.LookPath would search the process's.
 func (e environment) hasProgram(name string) bool {
 	return slices.ContainsFunc(filepath.SplitList(e.host("PATH")), func(dir string) bool {

@@ -16,9 +16,6 @@ import (
 // FileName is the workflow file that a project has by default.
 const FileName = "WORKFLOW.md"
 
-// DefaultProfile is in force when nothing names another.
-const DefaultProfile = "local"
-
 // The codes of this package's errors, as the Symphony specification names them.
 const (
 	CodeMissingFile    = "missing_workflow_file"
@@ -27,6 +24,16 @@ const (
 	CodeValidation     = "workflow_validation_error"
 	CodeTemplateParse  = "template_parse_error"
 	CodeTemplateRender = "template_render_error"
+)
+
+// The codes of warnings.
+const (
+	CodeWarning       = "workflow_warning"
+	CodeUnknownKey    = "workflow_unknown_key"
+	CodeIgnoredKey    = "workflow_ignored_key"
+	CodeDeprecatedKey = "workflow_deprecated_key"
+	CodeUnsetVariable = "workflow_variable_unset"
+	CodeStateLimit    = "state_concurrency_entry_ignored"
 )
 
 // Source says where a workflow comes from.
@@ -42,6 +49,11 @@ type Source struct {
 	Profile string
 	// Environ holds the NAME=value pairs for $VAR, ~ and the search for an agent.
 	Environ []string
+	// Lenient makes an unset variable a warning. The workflow is then fit to look at, and not to run.
+	Lenient bool
+
+	// lasting is the translation's.
+	lasting bool
 	// Fixed keeps a Watcher to the workflow that it was first given.
 	Fixed bool
 }
@@ -49,6 +61,22 @@ type Source struct {
 // Load reads and validates a workflow. It starts no process, and its errors
 // are *model.Error.
 func Load(src Source) (*Workflow, error) {
+	l, err := load(src)
+	if err != nil {
+		return nil, err
+	}
+	return l.workflow, nil
+}
+
+// loaded is a workflow with the steps that led to it.
+type loaded struct {
+	doc      document
+	profiles profiles
+	native   *translation
+	workflow *Workflow
+}
+
+func load(src Source) (*loaded, error) {
 	project, path, err := src.locate()
 	if err != nil {
 		return nil, err
@@ -58,37 +86,24 @@ func Load(src Source) (*Workflow, error) {
 	_, err = os.Lstat(path)
 	absent := src.File == "" && src.Text == "" && errors.Is(err, fs.ErrNotExist)
 
-	var doc document
+	l := new(loaded)
 	if !absent {
-		if doc, err = src.readDocument(file, path); err != nil {
+		if l.doc, err = src.readDocument(file, path); err != nil {
 			return nil, err
 		}
-	}
-	settings, err := parseFrontMatter(file, doc.frontMatter)
-	if err != nil {
-		return nil, err
 	}
 	r := &reader{file: file, dir: filepath.Dir(path), env: newEnvironment(src.Environ, project)}
-	root := value{reader: r, node: settings}.section()
-	w := readSettings(root)
-	if err := doc.checkNoStraySettings(file, root.known); err != nil {
+	if src.Lenient {
+		r.unset = map[string]bool{}
+	}
+	if err := l.read(r, src); err != nil {
 		return nil, err
 	}
-	if err := r.finish(); err != nil {
-		return nil, err
+	w := l.workflow
+	w.text, w.framed = l.doc.text, l.doc.framed
+	for _, warning := range r.warnings {
+		w.Warnings = append(w.Warnings, warning.Message)
 	}
-	if doc.body != "" {
-		if w.prompt, err = compileTemplate(file, doc.body, doc.bodyLine); err != nil {
-			return nil, err
-		}
-		if err := w.prompt.validate(w.Tracker.Hosted()); err != nil {
-			return nil, err
-		}
-	}
-
-	w.text, w.framed = doc.text, doc.framed
-	w.profile = cmp.Or(src.Profile, DefaultProfile)
-	w.Warnings = r.warnings
 	w.DotEnv = r.env.dotEnv
 	w.Standalone = r.env.standalone
 	if absent {
@@ -96,7 +111,43 @@ func Load(src Source) (*Workflow, error) {
 	} else {
 		w.Path = path
 	}
-	return w, nil
+	return l, nil
+}
+
+// read takes the document through its profile and its dialect to the workflow.
+func (l *loaded) read(r *reader, src Source) error {
+	written, err := l.doc.parse(r.file)
+	if err != nil {
+		return err
+	}
+	if l.doc.toml {
+		written = withDBCLIProfiles(written)
+	}
+	l.profiles = r.readProfiles(written)
+	profile, err := l.profiles.choose(r, src.Profile)
+	if err != nil {
+		return cmp.Or(r.err, err)
+	}
+	var dialect Dialect
+	l.native, dialect = r.translate(l.doc, l.profiles.settings(profile), src.lasting)
+	root := value{reader: r, node: l.native.tree}.section()
+	w := readSettings(root)
+	l.workflow, w.profile, w.dialect = w, profile, dialect
+
+	var promptFault error
+	if l.native.prompt != "" {
+		if w.prompt, promptFault = compileTemplate(r.file, l.native.prompt, l.doc.bodyLine); promptFault == nil {
+			promptFault = w.prompt.validate(w.Tracker.Hosted())
+		}
+	}
+	// What shows the file to be some other tool's goes before the many faults that follow from that.
+	switch {
+	case model.HasCode(r.err, CodeTrackerKind):
+		return r.err
+	case model.HasCode(promptFault, CodeTemplateLanguage):
+		return promptFault
+	}
+	return cmp.Or(l.doc.checkNoStraySettings(r.file, root.known), r.finish(), promptFault)
 }
 
 // Text is the whole file, as UTF-8 with LF endings, or "" for a project that has
@@ -105,6 +156,9 @@ func (w *Workflow) Text() string { return w.text }
 
 // Profile names the profile in force.
 func (w *Workflow) Profile() string { return w.profile }
+
+// Dialect says which tool the file was written for.
+func (w *Workflow) Dialect() Dialect { return w.dialect }
 
 // Defaults is the workflow of a file with no settings, on a machine with no agent.
 func Defaults() *Workflow {

@@ -3,7 +3,6 @@ package workflow
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -54,29 +53,46 @@ func withIssue(instructions string, data PromptData) string {
 	return strings.TrimSpace(fmt.Sprintf("%s\n\n# %s: %s\n\n%s", instructions, data.Issue.Identifier, data.Issue.Title, data.Description))
 }
 
-// validate renders the cases that templates branch on, because Liquid finds an
-// unknown name only in a branch that it takes.
-func (t *template) validate(hosted bool) error {
+// Samples returns an issue that has every field, and one that has only those that all have.
+func (w *Workflow) Samples() (full, bare PromptData) {
+	full, bare = samples(w.Tracker.Hosted())
+	if w.Tracker.Hosted() {
+		full.Issue.Ticket.State, bare.Issue.Ticket.State = w.Tracker.Active[0], w.Tracker.Active[0]
+	}
+	return full, bare
+}
+
+func samples(hosted bool) (full, bare PromptData) {
 	priority, created := 1, time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-	full := PromptData{
+	full = PromptData{
 		Issue: &model.Issue{
-			ID: 2, Identifier: "ISSUE-2", Title: "Title", State: model.InProgress, Type: model.Code,
-			Priority: &priority, Labels: []string{"one", "two"}, Assignee: "someone",
-			Work: model.Work{Branch: "podium/ISSUE-2"}, CreatedAt: created, UpdatedAt: created,
+			ID: 2, Identifier: "ISSUE-2", Title: "Fix the login redirect", State: model.InProgress, Type: model.Code,
+			Priority: &priority, Labels: []string{"bug", "web"}, Assignee: "someone", CreatedAt: created, UpdatedAt: created,
+			Work: model.Work{Branch: "podium/ISSUE-2", Pull: &model.Pull{
+				ID: "3", Repo: "owner/name", Number: 3, URL: "https://example.com/owner/name/pull/3", State: model.PullOpen, Branch: "podium/ISSUE-2", Base: "main",
+			}},
 		},
 		planning:    true,
-		Description: "Description",
+		Description: "After signing in, people land on the home page and not on the page that they asked for.",
 		Blockers:    []*model.Issue{{ID: 1, Identifier: "ISSUE-1", Title: "Blocker", State: model.Done}},
 	}
-	bare := PromptData{Issue: &model.Issue{ID: 1, Identifier: "ISSUE-1", Title: "Title", State: model.Todo, CreatedAt: created, UpdatedAt: created}}
+	bare = PromptData{Issue: &model.Issue{ID: 1, Identifier: "ISSUE-1", Title: "Title", State: model.Todo, Type: model.Research, CreatedAt: created, UpdatedAt: created}}
 	if hosted {
-		ticket := model.Ticket{
-			ID: "1", Identifier: "ISSUE-1", Number: 1, URL: "https://example.com/1", State: "Todo", Repo: "owner/name", UpdatedAt: created,
-			Ref: map[string]string{"issue_id": "1", "item_id": "1", "project_id": "1", "team_id": "1"},
+		for _, issue := range []*model.Issue{full.Issue, bare.Issue} {
+			issue.Ticket = &model.Ticket{
+				ID: "1", Identifier: issue.Identifier, Number: int(issue.ID), URL: "https://example.com/" + issue.Identifier, State: "Todo", Repo: "owner/name", UpdatedAt: created,
+				Ref: map[string]string{"issue_id": "1", "item_id": "1", "project_id": "1", "team_id": "1"},
+			}
 		}
-		full.Issue.Ticket, bare.Issue.Ticket = new(ticket), &ticket
-		full.Issue.Ticket.Blockers = []model.Blocker{{ID: "0", Identifier: "ISSUE-0", State: "Done"}}
+		full.Issue.Ticket.Blockers = []model.Blocker{{ID: "0", Identifier: "ISSUE-1", State: "Done"}}
 	}
+	return full, bare
+}
+
+// validate renders the cases that templates branch on, for the faults that depend
+// on a value, and then checks the names in the branches that none of them took.
+func (t *template) validate(hosted bool) error {
+	full, bare := samples(hosted)
 	for attempt := range 2 {
 		full.Attempt = attempt
 		if _, err := t.render(full, ""); err != nil {
@@ -89,7 +105,7 @@ func (t *template) validate(hosted bool) error {
 			return err
 		}
 	}
-	return nil
+	return t.checkNames(full)
 }
 
 // bindings names every variable, as nil when it has no value: strict Liquid
@@ -114,6 +130,7 @@ func (d PromptData) bindings() liquid.Bindings {
 		"identifier":   issue.Identifier,
 		"title":        issue.Title,
 		"description":  orNil(d.Description),
+		"type":         string(issue.Type),
 		"priority":     priority,
 		"state":        issue.TrackerState(),
 		"branch_name":  orNil(issue.Work.Branch),
@@ -130,16 +147,19 @@ func (d PromptData) bindings() liquid.Bindings {
 	if issue.Ticket != nil {
 		maps.Copy(fields, ticketFields(issue.Ticket))
 	}
+	pulls, pullContext := pullBindings(issue)
+	maps.Copy(fields, pulls)
 	phase := "implementation"
 	if d.planning {
 		phase = "planning"
 	}
 	return liquid.Bindings{
-		"execution_phase": phase,
-		"issue":           issueValue{Value: values.ValueOf(fields), fields: fields},
-		"attempt":         orNil(d.Attempt),
-		"blank":           nothing{values.ValueOf(nil)},
-		"empty":           nothing{values.ValueOf([]any{})},
+		"execution_phase":      phase,
+		"pull_request_context": pullContext,
+		"issue":                issueValue{Value: values.ValueOf(fields), fields: fields},
+		"attempt":              orNil(d.Attempt),
+		"blank":                nothing{values.ValueOf(nil)},
+		"empty":                nothing{values.ValueOf([]any{})},
 	}
 }
 
@@ -190,11 +210,7 @@ func (v issueValue) PropertyValue(key values.Value) values.Value {
 	if field, ok := v.fields[name]; ok {
 		return issueField{values.ValueOf(field)}
 	}
-	names := slices.Sorted(maps.Keys(v.fields))
-	if meant := nearest(name, names); meant != "" {
-		panic(expressions.InterpreterError(fmt.Sprintf("issue has no field %q; did you mean %q?", name, meant)))
-	}
-	panic(expressions.InterpreterError(fmt.Sprintf("issue has no field %q; it has %s", name, strings.Join(names, ", "))))
+	panic(expressions.InterpreterError(noField("issue", name, v.fields)))
 }
 
 // nothing is Liquid's `blank` or `empty`, which the library lacks.

@@ -33,6 +33,8 @@ func TestPrompt(t *testing.T) {
 		{"{{ issue.description | default: 'none' | upcase }}", "{% INCLUDE 'X' %}", "NONE"},
 		{"{% if issue.labels != empty %}a{% endif %}{% if issue.labels == blank %}b{% endif %}{% if issue.description == blank %}c{% endif %}" +
 			"{% if issue.description != empty %}d{% endif %}{% if issue.labels contains 'ui' %}e{% endif %}", "ade", "bc"},
+		{"{% assign n = issue.labels | size %}{% capture c %}x{% endcapture %}{% for i in (1..n) reversed limit: 5 %}{{ forloop.index }}{{ c }}{% endfor %}" +
+			"{% if false %}{{ issue['title'].size }}{{ issue.blocked_by[0].state }}{{ 'no.name' | truncate: 2.5, \"| x\" }}{% endif %}", "1x2x", ""},
 		{"{{ issue.id }}\n```\n---\nchecks: x\n---\n```", "7\n```\n---\nchecks: x\n---\n```", "0\n```\n---\nchecks: x\n---\n```"},
 	} {
 		t.Run(c.body, func(t *testing.T) {
@@ -50,7 +52,7 @@ func TestPrompt(t *testing.T) {
 func TestFaultyPromptsAreRefusedAtLoad(t *testing.T) {
 	for _, c := range []struct{ body, code, message string }{
 		{"{{ issue.titel }}", CodeTemplateRender, `WORKFLOW.md:6: in {{ issue.titel }}: issue has no field "titel"; did you mean "title"?`},
-		{"{{ title }}", CodeTemplateRender, ":6: in {{ title }}: undefined variable; the prompt has issue, attempt and execution_phase"},
+		{"{{ title }}", CodeTemplateRender, ":6: in {{ title }}: undefined variable; the prompt has issue, attempt, execution_phase"},
 		{"{% if atempt %}x{% endif %}", CodeTemplateRender, ":6: in {% if atempt %}"},
 		{"{{ issue.body | default: 'x' }}", CodeTemplateRender, `no field "body"`},
 		{"{% if attempt %}\n\n{{ nope }}{% endif %}", CodeTemplateRender, ":8: in {{ nope }}"},
@@ -61,7 +63,15 @@ func TestFaultyPromptsAreRefusedAtLoad(t *testing.T) {
 		{"{% include 'notes.md' %}", CodeTemplateParse, `undefined tag "include"`},
 		{"{% render 'notes.md' %}", CodeTemplateParse, `undefined tag "render"`},
 		{"{% if attempt %}", CodeTemplateParse, ":6: in {% if attempt %}: unterminated"},
-		{"{{ .issue.title }}", CodeTemplateParse, `syntax error in ".issue.title"`},
+		{"{{ .issue.title }}", CodeTemplateLanguage, ":6: the prompt is a Go template"},
+		{"{{ issue.labels | join(', ') }}", CodeTemplateLanguage, ":6: the prompt is Jinja"},
+		{"{{ issue.title issue.url }}", CodeTemplateParse, "syntax error"},
+		{"{% if attempt == 9 %}\n{{ nope }}{% endif %}", CodeTemplateRender, ":7: in {{ nope }}: undefined variable"},
+		{"{% if false and issue.titel %}{% endif %}", CodeTemplateRender, `did you mean "title"?`},
+		{"{% case issue.state %}{% when 'Land' %}{{ issue.url | shout }}{% endcase %}", CodeTemplateRender, `undefined filter "shout"`},
+		{"{% if false %}{% for b in issue.blocked_by %}{{ b.stat }}{% endfor %}{% endif %}", CodeTemplateRender, `b has no field "stat"; did you mean "state"?`},
+		{"{% if false %}{{ pull_request_context.primary_pull_request.repository.ownr }}{% endif %}", CodeTemplateRender, `did you mean "owner"?`},
+		{"{% if false %}{{ issue.labels.count }}{% endif %}", CodeTemplateRender, "issue.labels is a list"},
 		{"\n{{ issue.title }", CodeTemplateParse, ":7: {{ is not closed"},
 		{"{% comment %} the rest", CodeTemplateParse, ":6: {% comment %} is never closed by {% endcomment %}"},
 	} {
@@ -73,7 +83,7 @@ func TestFaultyPromptsAreRefusedAtLoad(t *testing.T) {
 }
 
 func TestPromptFailsInABranchThatLoadCouldNotTake(t *testing.T) {
-	w := mustLoad(t, "{% if attempt == 9 %}{{ nope }}{% endif %}")
+	w := mustLoad(t, "{% if attempt == 9 %}{{ attempt | divided_by: 0 }}{% endif %}")
 	_, err := w.Prompt(PromptData{Issue: &model.Issue{}, Attempt: 9})
 	wantError(t, err, CodeTemplateRender, "WORKFLOW.md:1: ")
 }

@@ -46,6 +46,9 @@ func (due *dueKeys) holdSandbox(running, next *Workflow) {
 	if !isSubset(next.Sandbox.Writable, old.Writable) {
 		hold(due, "sandbox.writable", old.Writable, &next.Sandbox.Writable)
 	}
+	if !running.Agent.InheritEnv {
+		hold(due, "agent.inherit_environment", false, &next.Agent.InheritEnv)
+	}
 	if !isSubset(next.Agent.Env, running.Agent.Env) {
 		hold(due, "agent.env", running.Agent.Env, &next.Agent.Env)
 	}
@@ -60,8 +63,7 @@ func (due *dueKeys) holdAgents(running, next *Workflow, env environment) {
 	}
 	widens := func(command string) bool {
 		return slices.ContainsFunc(VariablesIn(command), func(name string) bool {
-			_, err := env.lookup(name)
-			return err == nil && !slices.Contains(granted, name)
+			return env.isSet(name) && !slices.Contains(granted, name)
 		})
 	}
 	if old := running.Agent; widens(next.Agent.Command) {
@@ -130,6 +132,13 @@ func (due *dueKeys) holdRemotes(running, next *Workflow) {
 		// These have their defaults from the tracker.
 		hold(due, "lifecycle", running.Lifecycle, &next.Lifecycle)
 		hold(due, "workspace.strategy", running.Workspace.Strategy, &next.Workspace.Strategy)
+	}
+	if old.ReadOnly && !next.Tracker.ReadOnly {
+		hold(due, "tracker.read_only", true, &next.Tracker.ReadOnly)
+		// These may write with no approval, and the edit may have turned them on too.
+		hold(due, "lifecycle", running.Lifecycle, &next.Lifecycle)
+		hold(due, "workspace.strategy", running.Workspace.Strategy, &next.Workspace.Strategy)
+		hold(due, "delivery", running.Delivery, &next.Delivery)
 	}
 	hold(due, "tracker.provider.repos", old.Repos, &next.Tracker.Repos)
 	if !isSubset(next.Tracker.Trusted, old.Trusted) {

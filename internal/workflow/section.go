@@ -20,7 +20,11 @@ type reader struct {
 	dir      string
 	env      environment
 	sections []*section
-	warnings []string
+	// taken has the paths that a translation knows.
+	taken []string
+	// unset has the paths whose variables are unset. It is nil where that is an error.
+	unset    map[string]bool
+	warnings []model.Error
 	err      error
 }
 
@@ -48,7 +52,7 @@ func (s *section) get(key string) value {
 }
 
 func (v value) child(e entry) value {
-	return value{reader: v.reader, node: e.value, line: cmp.Or(e.line, v.line), path: strings.TrimPrefix(v.path+"."+e.key, ".")}
+	return value{reader: v.reader, node: e.value, line: cmp.Or(e.line, v.line), path: cmp.Or(e.origin, strings.TrimPrefix(v.path+"."+e.key, "."))}
 }
 
 // refuse is for keys that Podium cannot act on, and without which it would do
@@ -69,7 +73,7 @@ func (s *section) forbid(why string, keys ...string) {
 func (s *section) ignore(keys ...string) {
 	for _, key := range keys {
 		if v := s.get(key); !v.node.isEmpty() {
-			v.warn("is not supported and has no effect")
+			v.warnAs(CodeIgnoredKey, "is not supported and has no effect")
 		}
 	}
 }
@@ -78,13 +82,13 @@ func (n *node) isEmpty() bool {
 	if n == nil || n.kind == nullNode {
 		return true
 	}
-	return n.text == "" && len(n.items) == 0 && !slices.ContainsFunc(n.entries, func(e entry) bool { return !e.value.isEmpty() })
+	return !n.isProbe() && n.text == "" && len(n.items) == 0 && !slices.ContainsFunc(n.entries, func(e entry) bool { return !e.value.isEmpty() })
 }
 
 // finish reports the keys that nothing asked for, and returns the first error.
 func (r *reader) finish() error {
 	if r.env.dotEnvFault != "" {
-		r.warnings = append(r.warnings, r.env.dotEnvFault+"; it is ignored")
+		r.warnings = append(r.warnings, model.Error{Code: CodeWarning, Message: r.env.dotEnvFault + "; it is ignored"})
 	}
 	for _, s := range r.sections {
 		if s.node == nil {
@@ -95,14 +99,24 @@ func (r *reader) finish() error {
 				continue
 			}
 			v := s.child(e)
-			if meant := nearest(e.key, s.known); meant != "" {
+			if meant := nearest(e.key, slices.Concat(s.known, r.takenFrom(s.path))); meant != "" && meant != e.key {
 				// This goes before other errors, which it has often caused.
-				return v.errorf("unknown key; did you mean %q?", meant)
+				return v.errorf(CodeValidation, "unknown key; did you mean %q?", meant)
 			}
-			v.warn("unknown key, ignored%s", r.placeHint(e.key))
+			v.warnAs(CodeUnknownKey, "unknown key, ignored%s", r.placeHint(e.key))
 		}
 	}
 	return r.err
+}
+
+// takenFrom lists the keys that a translation knows in a section.
+func (r *reader) takenFrom(section string) (keys []string) {
+	for _, path := range r.taken {
+		if i := strings.LastIndexByte(path, '.'); path[:max(i, 0)] == section {
+			keys = append(keys, path[i+1:])
+		}
+	}
+	return keys
 }
 
 // placeHint names the place of a key that is known, but not where it was found.
@@ -118,19 +132,26 @@ func (r *reader) placeHint(key string) string {
 	return ""
 }
 
-func (v value) errorf(format string, args ...any) error {
+func (v value) errorf(code, format string, args ...any) *model.Error {
 	message := v.reader.file.at(v.line, shorten(v.path), fmt.Sprintf(format, args...))
-	return &model.Error{Code: CodeValidation, Path: v.path, Message: message}
+	return &model.Error{Code: code, Path: v.path, Message: message}
 }
 
-func (v value) fail(format string, args ...any) {
-	if v.reader.err == nil {
-		v.reader.err = v.errorf(format, args...)
+func (v value) fail(format string, args ...any) { v.failAs(CodeValidation, format, args...) }
+
+// failAs passes over a setting whose variable is unset: nothing is known of its value.
+func (v value) failAs(code, format string, args ...any) {
+	if v.reader.err == nil && !v.reader.unset[v.path] {
+		v.reader.err = v.errorf(code, format, args...)
 	}
 }
 
-func (v value) warn(format string, args ...any) {
-	v.reader.warnings = append(v.reader.warnings, v.errorf(format, args...).Error())
+func (v value) warn(format string, args ...any) { v.warnAs(CodeWarning, format, args...) }
+
+func (v value) warnAs(code, format string, args ...any) {
+	if warning := *v.errorf(code, format, args...); !v.reader.unset[v.path] {
+		v.reader.warnings = append(v.reader.warnings, warning)
+	}
 }
 
 // nearest returns the name that a word is probably a slip for, or "".

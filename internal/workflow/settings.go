@@ -3,6 +3,7 @@ package workflow
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"time"
 
 	"podium/internal/model"
@@ -43,11 +44,20 @@ func readSettings(root *section) *Workflow {
 
 	root.refuse("max_concurrency", "project_url")
 	w.Database = readDatabase(root.get("database").section())
-	root.ignore("profiles")
+	w.ContinuationGuidance = readContinuation(root.get("continuation_guidance"), w.Lifecycle)
+	w.requireNoWrites(tracker.get("read_only"))
 	if w.Lifecycle == AgentLed && len(w.Checks) > 0 {
 		checks.warn("are run only with `lifecycle: managed`")
 	}
 	return w
+}
+
+// requireNoWrites refuses, beside tracker.read_only, whatever writes to the tracker or a remote without an approval.
+func (w *Workflow) requireNoWrites(readOnly value) {
+	unattended := !w.Review.Human || w.Delivery.AutoMerge != "" || slices.ContainsFunc(w.Routes, func(r Route) bool { return !r.Review.Human })
+	if w.Tracker.ReadOnly && (w.Lifecycle != Managed || unattended) {
+		readOnly.fail("needs `lifecycle: managed` and `review.human: true`, and no delivery.auto_merge")
+	}
 }
 
 func readWorkspace(s *section, lifecycle Lifecycle, hooks Hooks) Workspace {
@@ -82,7 +92,7 @@ func readHooks(s *section) Hooks {
 }
 
 func (w *Workflow) readAgent(s *section, codexCommand value) Agent {
-	s.refuse("type", "max_sessions", "max_total_tokens")
+	s.refuse("type", "max_sessions", "max_total_tokens", "max_total_tokens_by_state", "max_total_turns")
 	choice, candidates, fallback := w.readMainChoice(s, codexCommand), s.get("candidates"), s.get("fallback")
 	agent := Agent{
 		Candidates:           w.readCandidates(candidates, choice),
@@ -101,6 +111,10 @@ func (w *Workflow) readAgent(s *section, codexCommand value) Agent {
 	}
 	if len(agent.Candidates) > 0 && !s.get("kind").isSet() && !s.get("command").isSet() {
 		agent.Choice = agent.Candidates[0]
+	}
+	inherit := s.get("inherit_environment")
+	if agent.InheritEnv = inherit.boolean(false); agent.InheritEnv && agent.Kind != kindCommand {
+		inherit.fail("is only for a command of your own, not for %s; name the variables that it needs instead", cmp.Or(agent.Kind, "an agent found on PATH"))
 	}
 	if fallback.isSet() {
 		if agent.Fallback = new(w.readChoice(fallback.section(), Choice{})); agent.Fallback.Kind == "" || agent.Fallback.Kind == agent.Kind {
@@ -128,13 +142,13 @@ func readStateLimits(v value, hosted bool) map[string]int {
 		if name = model.Fold(name); !hosted {
 			state, err := model.ParseState(name)
 			if name = string(state); err != nil {
-				entry.warn("ignored: %v", err)
+				entry.warnAs(CodeStateLimit, "ignored: %v", err)
 				continue
 			}
 		}
 		n, err := parseWhole(entry.text())
 		if err != nil || n < 1 {
-			entry.warn("ignored: it must be a whole number of at least 1")
+			entry.warnAs(CodeStateLimit, "ignored: it must be a whole number of at least 1")
 			continue
 		}
 		limits[name] = int(n)

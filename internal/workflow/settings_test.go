@@ -193,7 +193,7 @@ func TestInvalidSettings(t *testing.T) {
 		{"budgets: {}", "budgets", `did you mean "budget"?`},
 		{"checks:\n  - a\n  - echo a: b", "checks[1]", ":4: checks[1]: must be a single value"},
 		{"checks:\n  - a\n  -\n  - b", "checks[1]", "is empty"},
-		{"tracker: {kind: linear, project_slug: x}", "tracker.project_slug", "belongs under tracker.provider"},
+		{"tracker: {project_slug: x}", "tracker.project_slug", "set tracker.kind"},
 		{"tracker: {provider: {repo: a/b}}", "tracker.provider", "set tracker.kind"},
 		{"tracker: {kind: github}", "tracker.provider.repo", "is needed"},
 		{"tracker: {kind: github, provider: {repo: a/../b}}", "tracker.provider.repo", "owner/name"},

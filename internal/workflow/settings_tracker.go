@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -14,10 +15,14 @@ import (
 const CodeTrackerKind = "unsupported_tracker_kind"
 
 func readTrackerKind(s *section) string {
-	kind, faultless := s.get("kind"), s.reader.err == nil
-	name := oneOf(kind, Board, Board, GitHub, GitHubProject, Linear)
-	if fault, failed := s.reader.err.(*model.Error); failed && faultless { //nolint:errorlint // the reader made it
+	// This fault replaces any that a translation found, which has often followed from it.
+	earlier := s.reader.err
+	s.reader.err = nil
+	name := oneOf(s.get("kind"), Board, Board, GitHub, GitHubProject, Linear)
+	if fault, failed := errors.AsType[*model.Error](s.reader.err); failed {
 		fault.Code = CodeTrackerKind
+	} else {
+		s.reader.err = earlier
 	}
 	return name
 }
@@ -25,13 +30,16 @@ func readTrackerKind(s *section) string {
 func readTracker(s *section, kind string, lifecycle Lifecycle) Tracker {
 	t := Tracker{Kind: kind, RequiredLabels: listOf(s.get("required_labels"), value.label)}
 	// Other orchestrators choose or narrow the issues with these.
-	s.refuse("type", "query_filter", "exclude_labels")
-	s.forbid("belongs under tracker.provider", "project_slug", "project_id", "repo", "assignee", "labels", "pickup_labels",
-		"api_key", "token", "endpoint", "state_field", "blocker_check_states", "planning_states")
+	s.refuse("query_filter", "exclude_labels", "blocker_labels", "team_key")
 	if kind == Board {
-		s.forbid("is for a hosted tracker; set tracker.kind", "provider", "active_states", "terminal_states", "moves")
+		s.forbid("is for a hosted tracker; set tracker.kind", "provider", "active_states", "terminal_states", "moves", "read_only")
+		s.forbid("is for a hosted tracker; set tracker.kind", flatKeys...)
+		t.BoardDir, t.IssuePrefix = s.get("board_dir").hostPath(), s.get("issue_prefix").text()
 		return t
 	}
+	s.forbid("is for the board", "board_dir", "issue_prefix")
+	s.forbid("belongs under tracker.provider", flatKeys...)
+	t.ReadOnly = s.get("read_only").boolean(false)
 	provider := s.get("provider").section()
 	provider.forbid("belongs directly under tracker", "active_states", "terminal_states")
 	t.readFilters(provider)
@@ -122,6 +130,7 @@ func (t *Tracker) readGitHubIssues(provider *section, lifecycle Lifecycle) {
 		provider.get("repo").fail("is needed: the repository whose issues to work on, as owner/name")
 	}
 	t.Active, t.Terminal, t.Moves = States{Open}, States{Closed}, map[model.State]Move{model.Done: {To: Closed}}
+	t.StateLabels = listOf(provider.get("state_labels"), value.label)
 	prefix := provider.get("state_label_prefix").label()
 	if prefix == "" {
 		return
@@ -134,7 +143,7 @@ func (t *Tracker) readGitHubIssues(provider *section, lifecycle Lifecycle) {
 		model.InProgress: {To: prefix + "working"}, model.Review: {To: prefix + "review"}, model.Parked: {To: prefix + "blocked"},
 		model.Cancelled: {To: prefix + "blocked"}, model.Done: {To: prefix + "done"},
 	}
-	t.StateLabels = States{prefix + "done", prefix + "blocked", prefix + "todo", prefix + "review", prefix + "working"}
+	t.StateLabels = append(t.StateLabels, prefix+"done", prefix+"blocked", prefix+"todo", prefix+"review", prefix+"working")
 	t.CodeLabel, t.ResearchLabel = cmp.Or(t.CodeLabel, prefix+"type:code"), cmp.Or(t.ResearchLabel, prefix+"type:research")
 }
 
@@ -152,6 +161,10 @@ const gitHubAPI = "https://api.github.com"
 func (t *Tracker) readGitHub(provider *section) {
 	t.readGitHubAccess(provider)
 	t.Repos = slices.Concat(listOf(provider.get("repo"), value.slug), listOf(provider.get("repos"), value.slug))
+	appOnly := provider.get("require_app")
+	if t.AppOnly = appOnly.boolean(false); t.AppOnly && t.NamesToken() {
+		appOnly.fail("contradicts the token; keep one of them")
+	}
 	t.MaxPerRepo = provider.get("max_per_repo").count(0, 1)
 	t.Priority = readPriority(provider.get("priority").section(), t.Kind)
 }

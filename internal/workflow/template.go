@@ -15,16 +15,29 @@ import (
 // nothing between them, and has no other hook for that.
 const printFilter = "podium_print"
 
+const variablesHint = "; the prompt has issue, attempt, execution_phase and pull_request_context"
+
 // template is a compiled prompt body. It is safe for concurrent use.
 type template struct {
 	file     fileName
+	engine   *liquid.Engine
 	compiled *liquid.Template
+	// expressions are the tags and outputs, in order.
+	expressions []parser.Token
 	// markup holds the tags and outputs of each line as they were written, for messages.
 	markup        map[int][]string
 	mentionsIssue bool
 }
 
 func compileTemplate(file fileName, body string, firstLine int) (t *template, err error) {
+	defer func() {
+		if err == nil {
+			return
+		}
+		if language, line := foreignLanguage(body, firstLine); language != "" {
+			err = file.errorf(CodeTemplateLanguage, line, "the prompt is %s, and Podium renders only Liquid; rewrite it with {{ issue.title }}, {%% if %%} and {%% endif %%}", language)
+		}
+	}()
 	defer file.recoverLiquid(CodeTemplateParse, &err)
 	t = &template{file: file, markup: map[int][]string{}}
 	source, err := t.prepare(body, firstLine)
@@ -41,7 +54,7 @@ func compileTemplate(file fileName, body string, firstLine int) (t *template, er
 	if fault != nil {
 		return nil, t.explain(CodeTemplateParse, fault, "")
 	}
-	t.compiled = compiled
+	t.engine, t.compiled = engine, compiled
 	return t, nil
 }
 
@@ -67,7 +80,7 @@ func (t *template) prepare(body string, firstLine int) (string, error) {
 				}
 			}
 		case token.Type == parser.ObjTokenType, token.Type == parser.TagTokenType:
-			t.markup[line] = append(t.markup[line], text)
+			t.markup[line], t.expressions = append(t.markup[line], text), append(t.expressions, token)
 			t.mentionsIssue = t.mentionsIssue || namesIssue(token.Args)
 			if token.Type == parser.ObjTokenType {
 				text = withPrintFilter(token)
@@ -131,7 +144,7 @@ func (t *template) explain(code string, fault liquid.SourceError, hint string) e
 	message := strings.TrimPrefix(fault.Error(), fmt.Sprintf("Liquid error (line %d): ", line))
 	message = strings.TrimSuffix(message, " in "+string(t.file))
 	if message == "undefined variable" && hint == "" {
-		hint = "; the prompt has issue, attempt and execution_phase"
+		hint = variablesHint
 	}
 	return t.file.errorf(code, line, "in %s: %s%s", shorten(strings.Join(t.markup[line], " ")), message, hint)
 }

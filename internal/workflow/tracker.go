@@ -25,7 +25,11 @@ type Tracker struct {
 	Kind           string
 	RequiredLabels []string
 
-	// The rest is for hosted trackers.
+	// BoardDir may hold a Contrabass board, and IssuePrefix start the identifiers. Both count at the board's first use.
+	BoardDir, IssuePrefix string
+
+	// The rest is for hosted trackers. ReadOnly keeps Podium from writing to the tracker, and from delivering.
+	ReadOnly                   bool
 	Active, Terminal, Planning States
 	// BlockerStates are those in which blockers hold a ticket back.
 	BlockerStates States
@@ -38,6 +42,8 @@ type Tracker struct {
 	URL, Token, TokenVariable string
 	// TokenWritten says that the file has the token itself.
 	TokenWritten bool
+	// AppOnly says that no token stands in for the GitHub App's.
+	AppOnly bool
 	// WebhookSecret is empty if no webhook is taken.
 	WebhookSecret string
 
@@ -99,6 +105,15 @@ func (p Priority) Of(names ...string) (priority *int) {
 
 // Hosted reports whether issues are mirrored from elsewhere.
 func (t *Tracker) Hosted() bool { return t.Kind != Board }
+
+// RequireWritable is the error for an outside write that ReadOnly forbids, or nil.
+func (t *Tracker) RequireWritable() error {
+	if !t.ReadOnly {
+		return nil
+	}
+	return &model.Error{Code: model.CodeWrongState, Path: "tracker.read_only", Message: "nothing is posted or pushed while tracker.read_only " +
+		"(symphony-dbcli's policy.dry_run, which is true unless it is set) is on; set it to false, and restart the scheduler if one runs"}
+}
 
 // OnGitHub reports whether it is either of GitHub's trackers.
 func (t *Tracker) OnGitHub() bool { return t.Kind == GitHub || t.Kind == GitHubProject }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ func (v value) mustBe(expected string) {
 
 // verbatim returns a scalar as written: its variables are the shell's to expand.
 func (v value) verbatim() string {
+	v.expect(probe{kind: anyScalar})
 	switch {
 	case !v.isSet():
 		return ""
@@ -60,13 +62,21 @@ func (v value) text() string {
 
 func (v value) variable(name string) string {
 	text, err := v.reader.env.lookup(name)
-	if err != nil {
+	switch {
+	case err == nil:
+	case v.reader.unset == nil:
 		v.fail("%v", err)
+	default:
+		v.warnAs(CodeUnsetVariable, "%v before a start", err)
+		v.reader.unset[v.path], text = true, "$"+name
 	}
 	return text
 }
 
 func (v value) boolean(fallback bool) bool {
+	if v.node.isProbe() {
+		v.expect(probe{kind: "boolean", usual: literalNode(strconv.FormatBool(fallback))})
+	}
 	if !v.isSet() {
 		return fallback
 	}
@@ -88,10 +98,11 @@ func oneOf[T ~string](v value, fallback T, choices ...T) T {
 	text := fold(v.text())
 	names := make([]string, len(choices))
 	for i, choice := range choices {
-		if fold(string(choice)) == text {
-			return choice
-		}
 		names[i] = string(choice)
+	}
+	v.expect(probe{kind: "string", choices: names})
+	if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == text }); i >= 0 {
+		return choices[i]
 	}
 	v.mustBe("one of " + strings.Join(names, ", "))
 	return fallback
@@ -104,6 +115,10 @@ func parseWhole(text string) (int64, error) {
 func (v value) whole(fallback, least int64) int64 {
 	if !v.isSet() {
 		return fallback
+	}
+	// A default of 0 stands for none.
+	if v.expect(probe{kind: "integer", least: least}); v.node.isProbe() && fallback > 0 {
+		v.node.probe.usual = numberNode(fallback)
 	}
 	n, err := parseWhole(v.text())
 	if err != nil || n < least {
@@ -129,6 +144,7 @@ func (v value) dollars(fallback float64) float64 {
 	if !v.isSet() {
 		return fallback
 	}
+	v.expect(probe{kind: "number"})
 	n, err := strconv.ParseFloat(v.text(), 64)
 	if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
 		v.mustBe("a number of dollars such as 2.50")
@@ -242,6 +258,9 @@ func listOf[T any](v value, read func(value) T) []T {
 	if v.node.isEmpty() {
 		return nil
 	}
+	if v.node.isProbe() {
+		return []T{read(v.inner(&v.node.probe.item))}
+	}
 	if v.node.kind != listNode {
 		return []T{read(v)}
 	}
@@ -261,6 +280,10 @@ func listOf[T any](v value, read func(value) T) []T {
 func (v value) pairs() iter.Seq2[string, value] {
 	return func(yield func(string, value) bool) {
 		if !v.isSet() {
+			return
+		}
+		if v.node.isProbe() {
+			yield("todo", v.inner(&v.node.probe.each))
 			return
 		}
 		if v.node.kind != mapNode {

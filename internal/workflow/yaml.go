@@ -45,12 +45,16 @@ type node struct {
 	entries []entry
 	// weight estimates the node's size with every alias written out.
 	weight int
+	// probe is nil for a node of a file.
+	probe *probe
 }
 
 type entry struct {
 	key   string
 	line  int
 	value *node
+	// origin is the entry's path in the file, if a profile or a translation has moved it.
+	origin string
 }
 
 func (n *node) find(key string) entry {
@@ -58,6 +62,10 @@ func (n *node) find(key string) entry {
 		if i := slices.IndexFunc(n.entries, func(e entry) bool { return e.key == key }); i >= 0 {
 			return n.entries[i]
 		}
+	}
+	if n.isProbe() {
+		n.entries = append(n.entries, entry{key: key, value: newProbe()})
+		return n.find(key)
 	}
 	return entry{}
 }
