@@ -59,15 +59,10 @@ type Project struct {
 func Open(ctx context.Context, options Options) (*Project, error) {
 	p := newProject(new(secret.Redactor))
 	var err error
-	if p.Dir, err = locate(options); err != nil {
+	if p.Source, err = SourceOf(options); err != nil {
 		return nil, err
 	}
-	p.Source = workflow.Source{ProjectDir: p.Dir, Profile: options.Profile, Environ: os.Environ()}
-	if options.Config != "" {
-		if p.Source.File, err = filepath.Abs(options.Config); err != nil {
-			return nil, err
-		}
-	}
+	p.Dir = p.Source.ProjectDir
 	if p.UserState, err = UserState(); err != nil {
 		return nil, err
 	}
