@@ -44,6 +44,7 @@ type app struct {
 	out, err *printer
 
 	place                  project.Options
+	boardUse               boardUse
 	json, noColor, verbose bool
 	redactor               *secret.Redactor
 	// journal is set by a command that will show the terminal UI, and takes the log until that has ended.
@@ -129,7 +130,7 @@ func (a *app) rootCommand() *cobra.Command {
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.projectCommand(), a.teamCommand(), a.channelCommand(), a.workerCommand()}},
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.adopting(a.boardCommand()), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.projectCommand(), a.teamCommand(), a.channelCommand(), a.workerCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
 			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},
@@ -201,7 +202,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 func (a *app) withProject(ctx context.Context, mode access, use func(*project.Project) error) error {
 	options := a.place
 	options.ReadOnly = mode == reads
-	p, err := project.Open(ctx, options)
+	p, err := a.openProject(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -132,17 +132,22 @@ func editDraft(ctx context.Context, p *project.Project, name string) (string, er
 	if err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp("", "podium-draft-*.md")
+	return editCopy(ctx, "draft", draft)
+}
+
+// editCopy opens a text in the person's editor, and returns the file that has the result.
+func editCopy(ctx context.Context, what, text string) (string, error) {
+	file, err := os.CreateTemp("", "podium-"+what+"-*.md")
 	if err != nil {
 		return "", err
 	}
-	_, err = file.WriteString(draft)
+	_, err = file.WriteString(text)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return "", err
 	}
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	if err := proc.Attend(ctx, append(proc.Shell(editor+` "$0"`), file.Name())); err != nil {
-		return "", fmt.Errorf("the editor %s failed, so the draft is unchanged and your copy is in %s: %w", editor, file.Name(), err)
+		return "", fmt.Errorf("the editor %s failed, so the %s is unchanged and your copy is in %s: %w", editor, what, file.Name(), err)
 	}
 	return file.Name(), nil
 }

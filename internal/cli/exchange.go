@@ -79,6 +79,10 @@ func (a *app) printImport(report *exchange.Report) {
 	}
 	a.out.Printf(summary, model.Count(report.Created, "issue"), report.Closed, report.Unchanged)
 	_ = a.out.Flush() // The notes go below it; Main reports a failure.
+	a.printImportNotes(report)
+}
+
+func (a *app) printImportNotes(report *exchange.Report) {
 	for _, note := range report.Notes {
 		a.err.Printf("%s %s\n", words.Warn("Note:"), words.OneLine(note))
 	}

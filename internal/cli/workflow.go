@@ -1,7 +1,146 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"podium/internal/model"
+	"podium/internal/preview"
+	"podium/internal/project"
+	"podium/internal/words"
+	"podium/internal/workflow"
+)
 
 func (a *app) workflowCommands() []*cobra.Command {
-	return append(a.workflowInitCommands(), group("workflow", "Work with the workflow file", a.workflowHistory()))
+	commands := append(a.workflowInitCommands(), a.workflowValidate(), a.workflowPreview(), a.workflowMigrate(), a.workflowHistory(), a.workflowSchema())
+	return []*cobra.Command{group("workflow", "Write, check and translate WORKFLOW.md", commands...), a.configCommand()}
+}
+
+// fileCommand builds a command that needs the workflow file alone, and so opens no store.
+func (a *app) fileCommand(use, short string, least, most int, act func(context.Context, workflow.Source, []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: arguments(least, most),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			place := a.place
+			if strings.HasSuffix(use, "[FILE]") && len(args) > 0 {
+				if place.Config != "" {
+					return usageError(cmd, errors.New("the file is given twice"))
+				}
+				place.Config = args[0]
+			}
+			src, err := project.SourceOf(place)
+			if err != nil {
+				return err
+			}
+			return act(cmd.Context(), src, args)
+		},
+	}
+}
+
+func (a *app) workflowValidate() *cobra.Command {
+	return a.fileCommand("validate [FILE]", "Check the settings, each profile and the prompt; needs no variable or network", 0, 1,
+		func(_ context.Context, src workflow.Source, _ []string) error {
+			report, err := workflow.Validate(src)
+			if err != nil {
+				return err
+			}
+			return a.result(struct {
+				Valid bool `json:"valid"`
+				*workflow.Report
+			}{true, report}, func() { a.printValid(report) })
+		})
+}
+
+func (a *app) printValid(report *workflow.Report) {
+	a.printWarnings(report.Warnings)
+	if report.Path == "" {
+		a.out.Printf("There is no %s, so the defaults apply.\n\n", workflow.FileName)
+	} else {
+		a.out.Printf("%s is valid for profile=%s\n\n", report.Path, report.Profile)
+	}
+	rows := [][]string{
+		{"Dialect", string(report.Dialect)}, {"Lifecycle", string(report.Lifecycle)}, {"Tracker", report.Tracker},
+		{"Agent", cmp.Or(report.Agent, "none was found on PATH")}, {"Checks", cmp.Or(strings.Join(report.Checks, "; "), "none")},
+	}
+	a.out.Table(rows)
+	a.out.Printf("\n")
+	rows = [][]string{{"TIMEOUT", "VALUE", "FROM"}}
+	for _, timeout := range report.Timeouts {
+		limit, source := fmt.Sprintf("%d (%s)", timeout.Milliseconds, time.Duration(timeout.Milliseconds)*time.Millisecond), timeout.Source
+		if timeout.Milliseconds == 0 {
+			limit = "none"
+		}
+		if timeout.Line > 0 {
+			source += fmt.Sprintf(", line %d", timeout.Line)
+		}
+		rows = append(rows, []string{timeout.Key, limit, source})
+	}
+	a.out.Table(rows)
+}
+
+func (a *app) printWarnings(warnings []model.Error) {
+	for _, warning := range warnings {
+		a.err.Printf("%s %s\n", words.Warn("Warning:"), warning.Message)
+	}
+}
+
+// printExactly gives a file the text as it is; only a terminal would act on it.
+func (a *app) printExactly(text string) {
+	if a.out.isTerminal() {
+		text = model.Printable(text)
+	}
+	a.out.write(text)
+}
+
+func (a *app) workflowPreview() *cobra.Command {
+	var request preview.Request
+	cmd := a.command("preview [ID]", "Print the prompt for a sample issue, or for a real one", 0, 1, reads,
+		func(ctx context.Context, p *project.Project, args []string) error {
+			if len(args) > 0 && (request.Issue != "" || request.Bare) || request.Attempt < 0 {
+				return model.Errorf(model.CodeInvalid, "give at most one of ID, --issue and --empty, and an --attempt from 0 up")
+			}
+			request.Issue += strings.Join(args, "")
+			result, err := preview.Render(ctx, p, request)
+			if err != nil {
+				return err
+			}
+			return a.result(result, func() { a.out.Printf("%s\n", result.Prompt) })
+		})
+	cmd.Flags().StringVar(&request.Issue, "issue", "", "the `issue`, which is read from the tracker")
+	cmd.Flags().BoolVar(&request.Bare, "empty", false, "use a sample with no description, labels, priority or blockers")
+	cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "show the retry with this `number`")
+	cmd.MarkFlagsMutuallyExclusive("issue", "empty")
+	return cmd
+}
+
+func (a *app) workflowMigrate() *cobra.Command {
+	return a.fileCommand("migrate [FILE]", "Print another tool's workflow file in Podium's own form", 0, 1,
+		func(_ context.Context, src workflow.Source, _ []string) error {
+			migration, err := workflow.Migrate(src)
+			if err != nil {
+				return err
+			}
+			return a.result(migration, func() {
+				a.printWarnings(migration.Warnings)
+				a.printExactly(migration.Text)
+			})
+		})
+}
+
+func (a *app) workflowSchema() *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the JSON Schema of the settings, for editors", Args: arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			text, err := json.MarshalIndent(workflow.Schema(), "", "  ")
+			a.out.write(string(text) + "\n")
+			return err
+		},
+	}
 }

@@ -43,26 +43,31 @@ type document struct {
 
 // readText returns a file's text, decoded by its byte order mark, with LF endings.
 func readText(path string) (string, error) {
-	// Stat comes first because opening a named pipe would block.
-	info, err := os.Stat(path)
+	raw, err := readBytes(path)
 	if err != nil {
-		return "", err
-	}
-	if !info.Mode().IsRegular() {
-		return "", errNotAFile
-	}
-	if info.Size() > maxFileSize {
-		return "", errTooLarge
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err := errors.Join(err, f.Close()); err != nil {
 		return "", err
 	}
 	return decodeText(raw)
+}
+
+func readBytes(path string) ([]byte, error) {
+	// Stat comes first because opening a named pipe would block.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errNotAFile
+	}
+	if info.Size() > maxFileSize {
+		return nil, errTooLarge
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	return raw, errors.Join(err, f.Close())
 }
 
 func decodeText(raw []byte) (string, error) {

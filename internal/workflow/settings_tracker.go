@@ -34,7 +34,7 @@ func readTracker(s *section, kind string, lifecycle Lifecycle) Tracker {
 	if kind == Board {
 		s.forbid("is for a hosted tracker; set tracker.kind", "provider", "active_states", "terminal_states", "moves", "read_only")
 		s.forbid("is for a hosted tracker; set tracker.kind", flatKeys...)
-		t.BoardDir, t.IssuePrefix = s.get("board_dir").hostPath(), s.get("issue_prefix").text()
+		t.BoardDir, t.IssuePrefix = s.get("board_dir").hostPath(), s.get("issue_prefix").verbatim()
 		return t
 	}
 	s.forbid("is for the board", "board_dir", "issue_prefix")
