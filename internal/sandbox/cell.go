@@ -172,7 +172,7 @@ func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc
 	needs = needs.Of(command)
 	text, files := c.withProjectScripts(command)
 	named := slices.Concat(c.Site.lookUp(needs.Env, nil), c.Site.lookUp(workflow.VariablesIn(command), c.Workflow.DotEnv))
-	spec := c.spec(c.Home(), text, files, named)
+	spec := c.spec(c.Home(), text, files, append(c.Site.inherited(c.Workflow, kind), named...))
 	spec.Env = append(spec.Env, env...)
 	if spec.Sandbox != nil {
 		spec.Sandbox.Write = append(spec.Sandbox.Write, needs.LoginFiles...)

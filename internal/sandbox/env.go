@@ -111,12 +111,24 @@ func (s *Site) Withheld(wf *workflow.Workflow) (notes []string) {
 // hostOnly are the credentials that even a standalone project's .env does not pass on.
 var hostOnly = []string{"GITHUB_", "GH_", "LINEAR_", "SYMPHONY_GITHUB_", "PODIUM_", "DATABASE_URL"}
 
+func isHostOnly(name string) bool {
+	return slices.ContainsFunc(hostOnly, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// inherited returns what agent.inherit_environment hands to an agent of a kind.
+func (s *Site) inherited(wf *workflow.Workflow, kind string) []string {
+	if !wf.Agent.InheritEnv || kind != "command" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Host.Environ), isHostOnly)
+}
+
 // passed returns the variables that the workflow hands to every process.
 func (s *Site) passed(wf *workflow.Workflow) []string {
 	var env []string
 	if wf.Standalone {
 		for name, value := range wf.DotEnv {
-			if !slices.ContainsFunc(hostOnly, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			if !isHostOnly(name) {
 				env = append(env, name+"="+value)
 			}
 		}

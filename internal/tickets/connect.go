@@ -48,6 +48,10 @@ func (m *Mirror) connect(ctx context.Context) (*link, error) {
 	if m.link != nil && reflect.DeepEqual(*m.link.settings, wf.Tracker) {
 		return m.link, nil
 	}
+	if app, err := m.project.AppSettings(wf); wf.Tracker.AppOnly && err == nil && app.ID == "" {
+		return nil, &model.Error{Code: tracker.CodeNoSecret, Path: "tracker.provider.require_app", Message: "the workflow allows only a GitHub App, " +
+			"and there is none; run `podium github-app manifest`, or set SYMPHONY_GITHUB_APP_ID and the App's key"}
+	}
 	_, err := m.project.TrackerToken(ctx, &wf.Tracker)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,13 @@ func (m *Mirror) Takes(notice *model.Notice) bool { return notice.Write != nil }
 // Deliver implements outbox.Courier. A write is kept through any outage, and
 // dropped only if the tracker says that it can never be made.
 func (m *Mirror) Deliver(ctx context.Context, notice *model.Notice) error {
+	if err := m.workflow.Load().Tracker.RequireWritable(); err != nil {
+		// A move is skipped. A comment was approved before the setting was made, and is kept.
+		if notice.Write.Body == "" {
+			return nil
+		}
+		return err
+	}
 	issue, err := m.issue(notice.Write.Issue)
 	if err != nil {
 		return err

@@ -18,6 +18,15 @@ import (
 // maxMessage is how much of the end of a command's output is kept.
 const maxMessage = 1 << 20
 
+// promptVariable gives the prompt as gh-symphony's custom commands also get it. Linux starts no process with a variable past 128 KiB.
+func promptVariable(prompt string) string {
+	const limit, note = 120 << 10, "\n\nThis copy is cut short. The whole prompt is on standard input."
+	if len(prompt) > limit {
+		prompt = model.Clip(prompt, limit) + note
+	}
+	return "SYMPHONY_RENDERED_PROMPT=" + strings.ReplaceAll(prompt, "\x00", "")
+}
+
 // signOfLife is a writer that only tells of each write.
 type signOfLife func()
 
@@ -62,7 +71,7 @@ func (s *session) Turn(ctx context.Context, message string) (agent.Result, error
 	if err := s.interruption(ctx); err != nil {
 		return agent.Result{}, err
 	}
-	process, err := s.launch.Spawn(s.launch.Command, nil)
+	process, err := s.launch.Spawn(s.launch.Command, []string{promptVariable(message)})
 	if err != nil {
 		return agent.Result{}, agent.StartFault(err)
 	}

@@ -29,10 +29,8 @@ type content struct {
 	Labels                  tracker.Page[named]
 	Assignees               tracker.Page[user]
 	BlockedBy               tracker.Page[content]
-	ClosedBy                tracker.Page[pullRequest]
+	ClosedBy                tracker.Page[pull]
 }
-
-type pullRequest struct{ Merged bool }
 
 func (i *item) identifier() string {
 	if i.Content.Number == 0 {
@@ -52,7 +50,8 @@ const getItems = `query GetItems($id: ID!, $ids: [ID!]!, $status: String!, $prio
 				labels(first: $nested) { pageInfo { hasNextPage } nodes { name } }
 				assignees(first: $nested) { pageInfo { hasNextPage } nodes { login } }
 				blockedBy(first: $nested) { pageInfo { hasNextPage } nodes { number issueState: state repository { nameWithOwner } } }
-				closedBy: closedByPullRequestsReferences(first: $nested, includeClosedPrs: true) { nodes { merged } } } } } } }`
+				closedBy: closedByPullRequestsReferences(first: $nested, includeClosedPrs: true) { nodes {
+					id number url state isDraft isCrossRepository headRefName baseRefName repository { nameWithOwner } } } } } } } }`
 
 // Get implements tracker.Source.
 func (p *Project) Get(ctx context.Context, ids []string) ([]*tracker.Record, error) {
@@ -104,8 +103,14 @@ func (p *Project) recordOf(ctx context.Context, i *item) (*tracker.Record, error
 	switch {
 	case c.IssueState == "CLOSED":
 		record.Finished, record.End = "its issue is closed", closedPhase(c.StateReason)
-	case c.StateReason != "REOPENED" && slices.Contains(c.ClosedBy.Nodes, pullRequest{Merged: true}):
+	case c.StateReason != "REOPENED" && slices.ContainsFunc(c.ClosedBy.Nodes, func(linked pull) bool { return linked.State == "MERGED" }):
 		record.Finished, record.End = "its pull request is merged", model.PhaseDone
+	}
+	for _, linked := range c.ClosedBy.Nodes {
+		// The prompt may show its branch's name, which in a fork is a stranger's text.
+		if !linked.IsCrossRepository && linked.ID != "" {
+			record.Pulls = append(record.Pulls, linked.plain())
+		}
 	}
 	// Here an app's login lacks the mark that tells it from a user of the same name.
 	if c.Author.Kind == "Bot" {
