@@ -27,6 +27,9 @@ type Approval struct {
 // Approve approves all of some issues, or none.
 func Approve(ctx context.Context, p *project.Project, approvals []Approval, by string) ([]*model.Issue, error) {
 	wf, err := p.Workflow()
+	if err == nil {
+		err = wf.Tracker.RequireWritable()
+	}
 	if err != nil {
 		return nil, err
 	}

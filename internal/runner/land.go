@@ -73,6 +73,9 @@ func (l *lander) deliver(ctx context.Context, jobs []*Job) error {
 	if jobs[0].Issue.Member != nil {
 		return l.join(ctx, jobs)
 	}
+	if err := l.workflow.Tracker.RequireWritable(); err != nil {
+		return err
+	}
 	l.rereadTickets(ctx, jobs)
 	if jobs = slices.DeleteFunc(slices.Clone(jobs), l.withdrawn); len(jobs) == 0 {
 		return nil

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ const maxIdleTurns = 3
 // letAgentLead is the agent lifecycle: turns go on while the issue stays active.
 func (a *attempt) letAgentLead(ctx context.Context) error {
 	feedback := a.openingRemarks()
-	for range a.Workflow.Agent.MaxTurns {
+	for turn := range a.Workflow.Agent.MaxTurns {
 		before := a.ws.Fingerprint()
 		if err := a.turn(ctx, feedback); err != nil {
 			// A move that the agent made itself must not later pass for a person's, which grants a new allowance.
@@ -45,7 +46,7 @@ func (a *attempt) letAgentLead(ctx context.Context) error {
 			a.work.IdleTurns = 0
 			return model.Park(model.NoProgress, fmt.Sprintf("%d turns changed neither the files nor the issue", maxIdleTurns))
 		}
-		feedback = a.continuation()
+		feedback = cmp.Or(a.Workflow.Continuation(turn+1, a.work.Summary), a.continuation())
 	}
 	return &model.Outcome{Ending: model.Continues, Detail: "still active after agent.max_turns turns"}
 }
