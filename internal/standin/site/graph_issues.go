@@ -45,6 +45,8 @@ func (i *Issue) object(v viewer) *graph.Object {
 	}
 	if i.pull {
 		maps.Copy(fields, graph.Fields{"merged": !i.merged.IsZero(), "mergedAt": i.merged, "isDraft": false})
+		// One that was added with no branches still has their names.
+		maps.Copy(fields, graph.Fields{"isCrossRepository": false, "headRefName": "patch-1", "baseRefName": "main"})
 		if !i.merged.IsZero() {
 			fields["state"] = "MERGED"
 		}
