@@ -1,7 +1,7 @@
 // Command bench measures Podium's overhead, with a fake agent, and prints a
 // Markdown table. Run it from the module's folder:
 //
-//	go run ./bench -podium PATH [-sortie PATH] [-contrabass PATH] [-trellis PATH] [-rows a,b] [-runs N]
+//	go run ./bench -podium PATH [-sortie PATH] [-contrabass PATH] [-trellis PATH] [-gh-symphony PATH] [-rows a,b] [-runs N]
 //
 // A peer that is given takes turns with Podium in the same run, so that the
 // ratio between them holds on any machine. A missed target is printed as missed;
@@ -43,6 +43,7 @@ var rows = []row{
 	{"report", reportRow},
 	{"import", importRow},
 	{"commands", commandsRow},
+	{"validate", validateRow},
 	{"state", stateRow},
 	{"pages", pagesRow},
 	{"streams", streamsRow},
@@ -61,6 +62,7 @@ var peers = []struct {
 	{sortieName, func(s *suite, binary string) { s.orchestrators = append(s.orchestrators, sortie{binary}) }},
 	{contrabassName, func(s *suite, binary string) { s.servers = append(s.servers, contrabass{binary}) }},
 	{trellisName, func(s *suite, binary string) { s.messengers = append(s.messengers, trellis{binary}) }},
+	{ghSymphonyName, func(s *suite, binary string) { s.validators = append(s.validators, validator{ghSymphonyName, binary}) }},
 }
 
 func main() {

@@ -17,10 +17,11 @@ const trialLimit = 15 * time.Minute
 // suite is what every row shares.
 type suite struct {
 	podium podium
-	// orchestrators, servers and messengers are the peers.
+	// orchestrators, servers, messengers and validators are the peers.
 	orchestrators []orchestrator
 	servers       []server
 	messengers    []messenger
+	validators    []validator
 	runs          int
 	// dir holds the helper programs and every scratch folder.
 	dir   string
