@@ -81,7 +81,7 @@ func InForce(src Source, key string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	w, known := l.workflow, probeSettings()
+	w, known := l.workflow, probeSettings(l.workflow.Tracker.Kind)
 	t := *l.native
 	// These defaults depend on other keys, or on the machine.
 	for _, usual := range [][2]string{
@@ -173,5 +173,9 @@ func Migrate(src Source) (*Migration, error) {
 		tree = tree.with("profile", entry{value: textNode(active)})
 	}
 	m.Text = strings.TrimSpace(fence+"\n"+tree.with("profiles", entry{value: all}).block("")+fence+"\n"+l.native.prompt) + "\n"
+	src.Text = m.Text
+	if _, err := load(src); err != nil {
+		return nil, fmt.Errorf("its native form would not load: %w", err)
+	}
 	return m, nil
 }

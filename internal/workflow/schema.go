@@ -45,23 +45,27 @@ func (v value) inner(slot **node) value {
 }
 
 // probeSettings reads a probe once for each choice that decides which keys there are.
-func probeSettings() *node {
+func probeSettings(trackers ...string) *node {
 	root := newProbe()
-	for _, choice := range [][2]string{{GitHub, "labels"}, {GitHubProject, "project-field"}, {Linear, ""}, {Board, ""}} {
-		root.at("tracker.kind").value.text, root.at("tracker.provider.priority.source").value.text = choice[0], choice[1]
-		readSettings(value{reader: &reader{}, node: root}.section())
+	for _, kind := range trackers {
+		for _, source := range []string{"labels", "project-field"} {
+			root.at("tracker.kind").value.text, root.at("tracker.provider.priority.source").value.text = kind, source
+			readSettings(value{reader: &reader{}, node: root}.section())
+		}
 	}
 	return root
 }
 
 // Schema is the JSON Schema of the native front matter, for editors.
 func Schema() *jsonschema.Schema {
-	settings := probeSettings().schema()
-	root := settings.CloneSchemas()
+	root := probeSettings(Board, GitHub, GitHubProject, Linear).schema()
 	root.Schema, root.Title = "https://json-schema.org/draft/2020-12/schema", "The settings in Podium's WORKFLOW.md"
 	root.Properties["profile"] = &jsonschema.Schema{Types: []string{"string", "null"}}
 	root.Properties["profiles"] = &jsonschema.Schema{Types: []string{"object", "null"}, AdditionalProperties: &jsonschema.Schema{Ref: "#"}}
-	root.Defs = map[string]*jsonschema.Schema{"variable": {Types: []string{"string", "null"}, Pattern: `^\$(\w+|\{\w+\})$`}}
+	root.Defs = map[string]*jsonschema.Schema{
+		"variable": {Types: []string{"string", "null"}, Pattern: `^\$(\w+|\{\w+\})$`},
+		"text":     {Types: []string{"string", "number", "boolean", "null"}},
+	}
 	return root
 }
 
@@ -77,7 +81,7 @@ func (n *node) schema() *jsonschema.Schema {
 	case p.each != nil:
 		return &jsonschema.Schema{Types: []string{"object", "null"}, AdditionalProperties: p.each.schema()}
 	case p.kind == anyScalar:
-		return &jsonschema.Schema{Types: []string{"string", "number", "boolean", "null"}}
+		return &jsonschema.Schema{Ref: "#/$defs/text"}
 	case p.kind == "":
 		return n.objectSchema()
 	}

@@ -51,6 +51,15 @@ func (s *section) get(key string) value {
 	return s.child(e)
 }
 
+// either gets a single value that has two names. The first counts if both are set.
+func (s *section) either(key, alias string) value {
+	v, other := s.get(key), s.get(alias)
+	if other.expect(probe{kind: anyScalar}); v.isSet() {
+		return v
+	}
+	return other
+}
+
 func (v value) child(e entry) value {
 	return value{reader: v.reader, node: e.value, line: cmp.Or(e.line, v.line), path: cmp.Or(e.origin, strings.TrimPrefix(v.path+"."+e.key, "."))}
 }

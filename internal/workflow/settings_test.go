@@ -212,7 +212,7 @@ func TestInvalidSettings(t *testing.T) {
 		{"routes: [{plan_first: true}, {labels: a}]", "routes[1]", "can never match"},
 		{"agent: {candidates: [{kind: codex}]}", "agent.candidates", "from 2 to 8"},
 		{"agent: {kind: codex, fallback: {kind: codex}}", "agent.fallback", "another kind"},
-		{"database: {url: postgres://" + secret + "}", "database.url", "not supported"},
+		{"database: {url: 'postgres://me:" + secret + "@host/name'}", "database.url", "has a password"},
 		{"delivery: {auto_merge: squash}", "delivery.auto_merge", "mode: pull_request"},
 		{"delivery: {mode: pull_request, auto_merge: true}", "delivery.auto_merge", "squash"},
 		{"delivery: {github: {api_url: 'https://example.com'}}", "delivery.github", "for pull requests"},

@@ -205,10 +205,7 @@ func (t *Tracker) readLinear(provider *section, lifecycle Lifecycle) {
 }
 
 func readEndpoint(provider *section, usual string) string {
-	v := provider.get("api_url")
-	if other := provider.get("endpoint"); !v.isSet() {
-		v = other
-	}
+	v := provider.either("api_url", "endpoint")
 	text := strings.TrimRight(cmp.Or(v.text(), usual), "/")
 	address, err := url.Parse(text)
 	if err != nil || address.Host == "" || address.User != nil || address.Scheme != "https" && (address.Scheme != "http" || !isLoopback(address.Hostname())) {
@@ -224,10 +221,7 @@ func isLoopback(host string) bool {
 
 // readToken does not fail on a missing one: most commands need none.
 func (t *Tracker) readToken(provider *section, usual ...string) {
-	v, env := provider.get("token"), provider.reader.env
-	if other := provider.get("api_key"); !v.isSet() {
-		v = other
-	}
+	v, env := provider.either("token", "api_key"), provider.reader.env
 	if name, named := wholeVariable(v.verbatim()); named {
 		t.TokenVariable = name
 		t.Token, _ = env.lookup(name)
