@@ -152,7 +152,7 @@ func (p *Project) LearnSecrets(wf *workflow.Workflow) {
 		p.learnToken(token)
 	}
 	app, _ := p.AppSettings(wf) // Whatever needs the App reports what is wrong with it.
-	p.Redactor.Learn(append(app.Secrets(), wf.Tracker.WebhookSecret)...)
+	p.Redactor.Learn(append(app.Secrets(), wf.Tracker.WebhookSecret, wf.OpenCode.Password, wf.OpenCode.Plugin.Provider.APIKey)...)
 	for _, target := range wf.Notify {
 		p.Redactor.Learn(target.URL)
 	}
@@ -165,10 +165,7 @@ func (p *Project) LearnLogins(host agent.Host) {
 		if !known {
 			continue
 		}
-		for _, file := range kind.Needs(host).LoginFiles {
-			text, _ := os.ReadFile(file)
-			p.Redactor.LearnDocument(text)
-		}
+		p.learnNeeds(kind.Needs(host))
 	}
 }
 

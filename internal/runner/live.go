@@ -54,13 +54,14 @@ func (r *Runner) launch(ctx context.Context, l *live, group *proc.Group, post fu
 		Codex: sandbox.CodexOptions(wf), OpenCode: wf.OpenCode, Crew: wf.Crews[role.kind],
 	}
 	env := []string{tools.URLVariable + "=" + r.Tools.URL}
-	offer := func(variable string, set func() []agent.Tool) {
+	offer := func(variable string, set func() []agent.Tool) string {
 		token, withdraw := r.Tools.Offer(set)
 		env, l.tokens = append(env, variable+"="+token), append(l.tokens, withdraw)
+		return token
 	}
 	if len(role.tools) > 0 {
-		offer(tools.TokenVariable, func() []agent.Tool { return role.tools })
-		launch.MCP = agent.MCPEndpoint{URL: r.Tools.URL, TokenEnv: tools.TokenVariable}
+		token := offer(tools.TokenVariable, func() []agent.Tool { return role.tools })
+		launch.MCP = agent.MCPEndpoint{URL: r.Tools.URL, TokenEnv: tools.TokenVariable, Token: token}
 	}
 	if role.channel != nil {
 		offer(tools.ChannelVariable, func() []agent.Tool { return tools.ForChannels(role.channel.As(role.name)) })

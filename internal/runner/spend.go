@@ -39,7 +39,8 @@ func overspent(tx *store.Tx, wf *workflow.Workflow, issue *model.Issue) error {
 func (l *live) price(event agent.Event) (model.Usage, error) {
 	used, budget, name := event.Usage, l.role.cell.Workflow.Budget, cmp.Or(l.role.model, event.Model)
 	switch price, known := budget.Prices[name]; {
-	case l.needs.ReportsCost:
+	case l.needs.ReportsCost, used.Priced && used.Tokens() > 0:
+		// OpenCode prices each request where it can, and its sub-agents may use other models.
 	case known:
 		used.USD = (float64(used.Input)*price.Input + float64(used.Cached)*price.Cached + float64(used.Output)*price.Output) / 1e6
 		used.Priced = true

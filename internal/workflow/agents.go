@@ -3,7 +3,6 @@ package workflow
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -91,7 +90,7 @@ func (w *Workflow) readChoice(s *section, usual Choice) Choice {
 
 func firstInstalledKind(env environment) string {
 	for _, kind := range []string{kindCodex, kindClaude, kindOpenCode} {
-		if env.hasProgram(programOf(usualCommands[kind])) {
+		if env.hasProgram(agent.ProgramOf(usualCommands[kind])) {
 			return kind
 		}
 	}
@@ -102,21 +101,10 @@ func kindOfCommand(command string) string {
 	if slices.ContainsFunc(strings.Fields(command), func(word string) bool { return word == "acp" || word == "--acp" }) {
 		return kindACP
 	}
-	program := programOf(command)
+	program := agent.ProgramOf(command)
 	for _, kind := range AgentKinds() {
-		if program != "" && programOf(usualCommands[kind]) == program {
+		if program != "" && agent.ProgramOf(usualCommands[kind]) == program {
 			return kind
-		}
-	}
-	return ""
-}
-
-// programOf guesses the program that a shell command runs. A miss costs the
-// person only one line of agent.kind, so it does not parse the shell's grammar.
-func programOf(command string) string {
-	for word := range strings.FieldsSeq(command) {
-		if word != "exec" && word != "env" && !strings.Contains(word, "=") {
-			return filepath.Base(strings.Trim(word, `"'`))
 		}
 	}
 	return ""

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,5 +72,19 @@ func TestKindCannotIgnoreADollarLimit(t *testing.T) {
 		r.useSlowModel(scripted.Steps())
 		r.create("Spend")
 		r.contains(r.exits(1, "start", "--until-empty"), "budget.issue_usd cannot be measured")
+	})
+}
+
+func TestKindUsesHostToolsAndShowsNoLogin(t *testing.T) {
+	withKinds(t, func(t *testing.T, _, choice string) {
+		const logins = "planted-password planted-api-key planted-access planted-refresh"
+		r := newRig(t, "agent: "+choice+"\nopencode: {password: planted-password}\noh_my_opencode: {provider: {name: other, api_key: planted-api-key}}")
+		r.write(filepath.Join(r.home, ".local/share/opencode/auth.json"), `{"other": {"type": "oauth", "access": "planted-access", "refresh": "", "expires": 0}}`)
+		r.write(filepath.Join(r.home, ".gemini/oauth_creds.json"), `{"refresh_token": "planted-refresh"}`)
+		r.useSlowModel(scripted.Steps(scripted.Shell("touch file"), scripted.CallTool("file_follow_up", `{"title":"Later work"}`), scripted.Say("Saw "+logins)))
+		id := r.create("Work")
+		r.podium("start", "--until-empty")
+		r.contains(r.is(id, "review").Summary, "Saw"+strings.Repeat(" [redacted]", 4))
+		r.contains(r.podium("board", "list"), "Later work")
 	})
 }
