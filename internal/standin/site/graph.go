@@ -1,8 +1,11 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"podium/internal/standin/graph"
@@ -80,6 +83,7 @@ func (v viewer) query(quota Quota, price Price) *graph.Object {
 		"viewer": func() *graph.Object {
 			self := v.user.object(v)
 			self.Type, self.Fields["login"] = "User", v.user.login // even for an app
+			self.Fields["organizations"] = list(v, "Organization", v.organizations())
 			return self
 		},
 		"rateLimit": object("RateLimit", graph.Fields{
@@ -130,6 +134,12 @@ func (v viewer) accountOf(kind, article string) graph.Resolver {
 	}
 }
 
+// organizations are all that there are: everyone is a member of each.
+func (v viewer) organizations() []*account {
+	all := slices.SortedFunc(maps.Values(v.site.accounts), func(a, b *account) int { return cmp.Compare(a.id, b.id) })
+	return filtered(all, func(a *account) bool { return a.organization })
+}
+
 func (*account) visibleTo(*account) bool { return true }
 
 func (a *account) object(v viewer) *graph.Object {
@@ -139,6 +149,7 @@ func (a *account) object(v viewer) *graph.Object {
 	return object(a.kind(), graph.Fields{
 		// Unlike REST, GraphQL gives an app's login without its suffix.
 		"id": a.nodeID, "login": strings.TrimSuffix(a.login, "[bot]"), "name": nil, "url": v.site.url + "/" + a.login,
+		"projectsV2": list(v, "ProjectV2", filtered(v.site.projects, func(p *Project) bool { return p.owner == a && p.visibleTo(v.user) })),
 		"projectV2": func(args *graph.Args) (any, error) {
 			number := args.Int("number")
 			if p := find(v.site.projects, func(p *Project) bool { return p.owner == a && p.number == number }); p != nil && p.visibleTo(v.user) {

@@ -17,6 +17,10 @@ func (r *Repo) object(v viewer) *graph.Object {
 		"isPrivate": r.spec.Private, "url": r.webURL(),
 		"defaultBranchRef": object("Ref", graph.Fields{"name": r.spec.DefaultBranch}),
 		"pullRequests":     v.pullRequests(r),
+		"viewerPermission": graph.OrNull(strings.ToUpper(strings.TrimPrefix(r.role(v.user).String(), None.String()))),
+		"labels": func(args *graph.Args) (any, error) {
+			return graph.List("Label", slices.Sorted(maps.Keys(r.labels)), func(key string) *graph.Object { return r.labels[key].object() })(args)
+		},
 		"issue": func(args *graph.Args) (any, error) {
 			number := args.Int("number")
 			if i := r.issue(number); i != nil && i.repo == r && i.number == number && !i.pull && !i.deleted {
@@ -27,6 +31,10 @@ func (r *Repo) object(v viewer) *graph.Object {
 	})
 }
 
+func (l *label) object() *graph.Object {
+	return object("Label", graph.Fields{"id": l.nodeID, "name": l.name, "color": labelColor, "description": nil})
+}
+
 func (i *Issue) object(v viewer) *graph.Object {
 	fields := graph.Fields{
 		"id": i.nodeID, "fullDatabaseId": strconv.FormatInt(i.id, 10), "number": i.number, "title": i.title, "body": i.body,
@@ -35,9 +43,7 @@ func (i *Issue) object(v viewer) *graph.Object {
 		"author": v.lazy(i.author), "editor": v.lazy(i.editor), "authorAssociation": i.repo.association(i.author),
 		"assignees": list(v, "User", i.assignees),
 		"comments":  list(v, "IssueComment", i.comments),
-		"labels": graph.List("Label", i.labels, func(l *label) *graph.Object {
-			return object("Label", graph.Fields{"id": l.nodeID, "name": l.name, "color": labelColor, "description": nil})
-		}),
+		"labels":    graph.List("Label", i.labels, (*label).object),
 		"projectItems": func(args *graph.Args) (any, error) {
 			archived := args.Bool("includeArchived")
 			return v.items(i.items, args, func(it *Item) bool { return archived || !it.archived })

@@ -130,6 +130,9 @@ func (c *call) answer(params []string, handle func(*call) reply) (int, []byte) {
 	if c.viewer = c.site.holder(token); c.viewer == nil {
 		return refusal(http.StatusUnauthorized, "Bad credentials").encode()
 	}
+	if scopes, classic := c.site.scopes[token]; classic {
+		c.header.Set("X-OAuth-Scopes", scopes)
+	}
 	quota := c.site.quota(c.viewer, ResourceREST)
 	defer func() { quota.SetHeaders(c.header) }()
 	if quota.Remaining() == 0 {

@@ -28,7 +28,8 @@ type Site struct {
 	nodes    map[string]node
 	limit    int
 	apps     []*App
-	leases   map[string]lease // by token
+	leases   map[string]lease  // by token
+	scopes   map[string]string // by token
 }
 
 // New returns an empty site that is served at url. It calls changed after each change made through its methods.
@@ -36,8 +37,8 @@ func New(url string, now func() time.Time, changed func()) *Site {
 	return &Site{
 		url: url, clock: now, changed: changed, limit: HourlyLimit,
 		// Real ids have outgrown 32 bits, and are never an issue's number.
-		lastID:   5_000_000_000,
-		leases:   map[string]lease{},
+		lastID: 5_000_000_000,
+		leases: map[string]lease{}, scopes: map[string]string{},
 		accounts: map[string]*account{}, tokens: map[string]*account{}, repos: map[string]*Repo{}, nodes: map[string]node{},
 	}
 }
@@ -76,6 +77,12 @@ func (s *Site) AddToken(login string) string {
 func (s *Site) SetToken(token, login string) {
 	defer s.change()()
 	s.tokens[token] = s.user(login)
+}
+
+// SetScopes has REST report a token's scopes, as it does for a classic one. They limit nothing.
+func (s *Site) SetScopes(token string, scopes ...string) {
+	defer s.change()()
+	s.scopes[token] = strings.Join(scopes, ", ")
 }
 
 // RevokeToken makes a token invalid.
