@@ -84,6 +84,8 @@ type Launch struct {
 	// served, for kinds that take them that way. Either may be empty.
 	Tools []Tool
 	MCP   MCPEndpoint
+	// Servers are the project's own, for a kind that is a ServerTaker.
+	Servers map[string]MCPServer
 
 	// Spawn starts a shell command in the workspace, with env (NAME=value) added
 	// to the run's environment.

@@ -88,8 +88,9 @@ func (r *Runner) freePort() (int, error) {
 }
 
 func (b *bench) post(event model.Event) {
-	event.Run = b.Run.ID
-	b.Project.Store.Post(b.Issue.ID, event)
+	if event.Run = b.Run.ID; event.Run != trialRun {
+		b.Project.Store.Post(b.Issue.ID, event)
+	}
 }
 
 func (b *bench) progress(detail model.Progress) {

@@ -53,6 +53,9 @@ func (r *Runner) launch(ctx context.Context, l *live, group *proc.Group, post fu
 		Host: r.Site.Host, ReadTimeout: wf.Codex.ReadTimeout, Sandboxed: wf.Sandbox.Enabled,
 		Codex: sandbox.CodexOptions(wf), OpenCode: wf.OpenCode, Crew: wf.Crews[role.kind],
 	}
+	if err := r.equip(&launch, role); err != nil {
+		return err
+	}
 	env := []string{tools.URLVariable + "=" + r.Tools.URL}
 	offer := func(variable string, set func() []agent.Tool) string {
 		token, withdraw := r.Tools.Offer(set)

@@ -82,7 +82,8 @@ func environment(launch agent.Launch, home string) []string {
 }
 
 func (s *session) open(ctx context.Context) error {
-	if _, err := s.call(ctx, controlRequest{Subtype: "initialize"}); err != nil {
+	greeting, err := s.call(ctx, controlRequest{Subtype: "initialize"})
+	if s.account = greeting.Account; err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if strings.Contains(s.startFailure, "No conversation found") {
@@ -124,6 +125,11 @@ func commandLine(launch agent.Launch, conversation string) (string, error) {
 		}
 		args = append(args, "--mcp-config", config)
 	}
+	servers, err := serverFlags(launch)
+	if err != nil {
+		return "", err
+	}
+	args = append(args, servers...)
 	if !launch.Sandboxed {
 		// The repository's hooks would run with no prompt and nothing to confine them.
 		args = append(args, "--settings", `{"disableAllHooks":true}`)

@@ -123,6 +123,7 @@ type answer struct {
 	// Cancelled lists the queued messages that an interrupt dropped.
 	Cancelled []string `json:"cancelled"`
 	Session   totals   `json:"session"`
+	Account   account  `json:"account"`
 	// Subscribed says that the answer involved asking the provider about a subscription.
 	Subscribed bool `json:"rate_limits_available"`
 }

@@ -18,6 +18,7 @@ type session struct {
 	launch       agent.Launch
 	conn         *agent.Conn
 	conversation string
+	account      account
 	closeOnce    sync.Once
 
 	mu      sync.Mutex

@@ -125,6 +125,9 @@ func installSettings(launch agent.Launch) (string, error) {
 		return "", err
 	}
 	config, err := s.private()
+	if err == nil {
+		config, err = withServers(config, launch.Servers)
+	}
 	if err != nil {
 		return "", err
 	}
