@@ -13,12 +13,12 @@ const hookOptIn = "SYMPHONY_ALLOW_WORKFLOW_HOOKS"
 // files are valid native ones, and are told apart by lacking what `migrate` and `setup` write.
 func (t *translation) isGHSymphony() bool {
 	onProject := fold(t.peek("tracker.kind").verbatim()) == fold(GitHubProject)
-	return onProject && t.has("tracker.project_id") ||
-		t.has("runtime.kind", "runtime.command", "runtime.timeouts", "runtime.isolation", "agent.max_failure_retries", "continuationGuidance",
-			"repository.repository", "repository.cloneUrl", "tracker.state_field", "tracker.pickup_labels", "tracker.priority_field",
-			"tracker.provider.priority_field") ||
-		!t.has("lifecycle", "agent.kind", "agent.command") &&
-			(onProject && t.has("codex", "hooks") || t.has("continuation_guidance", "tracker.provider.active_states", "tracker.provider.terminal_states"))
+	certain := onProject && t.has("tracker.project_id") || t.has(
+		"runtime.kind", "runtime.command", "runtime.timeouts", "runtime.isolation", "agent.max_failure_retries", "continuationGuidance",
+		"repository.repository", "repository.cloneUrl", "tracker.priority_field", "tracker.provider.priority_field")
+	likely := onProject && t.has("codex", "hooks") || t.has(
+		"continuation_guidance", "tracker.state_field", "tracker.pickup_labels", "tracker.provider.active_states", "tracker.provider.terminal_states")
+	return certain || likely && !t.has("lifecycle", "agent.kind", "agent.command")
 }
 
 func (t *translation) fromGHSymphony() {
@@ -52,6 +52,9 @@ func (t *translation) ghTracker() {
 				t.set("tracker.provider."+key, v.as(textNode("$"+name)))
 			}
 		}
+	}
+	if cmp.Or(fold(t.peek("tracker.kind").verbatim()), Board) == Board {
+		return
 	}
 	first := textNode("Todo")
 	if active := t.peek("tracker.active_states"); active.isSet() {
@@ -114,7 +117,7 @@ func (t *translation) ghHooks() {
 		switch script := hook.verbatim(); {
 		case script == "":
 		case strings.ContainsAny(script, " \t\n;&|<>()`$'\""):
-			hook.fail("must be the path of a script in a gh-symphony file; move the commands into one, or add `lifecycle: agent` and `agent.kind` if this is Podium's own file")
+			hook.fail("must be the path of a script in a gh-symphony file; move the commands into one, or if the file was written for Podium, set agent.kind")
 		case t.lasting:
 			hook.warn("runs without %s=1 once the file is migrated", hookOptIn)
 			t.set("hooks."+name, hook.as(asCommand(script)))

@@ -274,6 +274,10 @@ func TestProfiles(t *testing.T) {
 	wantError(t, err, CodeProfile, `no profile "nihgt"; define it under profiles, or choose one of local, file, env, flag`)
 }
 
+func TestDBCLIWorksOnItsReposAndNotOnTheOneThatHoldsTheFile(t *testing.T) {
+	wantEqual(t, "https://github.com/a/b.git", loadWith(t, files{FileName: fenced(dbcliRepo), ".git/HEAD": ""}).Repository.CloneURL)
+}
+
 func TestAPromptThatShowsTOMLIsNoDBCLIFile(t *testing.T) {
 	wantEqual(t, Native, mustLoad(t, fenced("[workspace]\nmembers = []\n[profile.release]")).Dialect())
 }

@@ -76,6 +76,7 @@ func TestRefusedSettingLeavesTheFileAlone(t *testing.T) {
 		{commentedYAML, "agent.max_turns", "many", CodeValidation, "whole number"},
 		{commentedYAML, "colour.of", "red", CodeValidation, "colour: unknown key"},
 		{commentedYAML, "profiles.night.agent.colour", "red", CodeValidation, "agent.colour: unknown key"},
+		{commentedYAML, "poll_interval_ms", "5", CodeValidation, "would be read as a contrabass one"},
 		{commentedYAML, "checks.first", "a", model.CodeInvalid, "as a whole"},
 		{commentedYAML, "checks", "[a", model.CodeInvalid, "not a list"},
 		{front("review: {agent: &a {kind: claude}}\nagent: *a"), "review.agent.model", "m", model.CodeInvalid, "config edit"},

@@ -2,7 +2,9 @@ package workflow
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -58,6 +60,11 @@ func (f *File) Set(key, given string) (*Report, error) {
 	report, err := f.validate(src, text)
 	if err != nil {
 		return nil, err
+	}
+	// Another dialect has other defaults and guards.
+	if old, err := f.validate(f.src, cmp.Or(f.Text, fence+"\n"+fence)); err == nil && old.Dialect != report.Dialect {
+		return nil, &model.Error{Code: CodeValidation, Path: key, Message: fmt.Sprintf(
+			"with %s, this %s file would be read as a %s one; see `podium workflow migrate`, or use `podium config edit`", key, old.Dialect, report.Dialect)}
 	}
 	for _, warning := range report.Warnings {
 		// A profile's maps are named as those that they are merged into.

@@ -130,6 +130,16 @@ func TestGHSymphonyCustomRuntime(t *testing.T) {
 	}
 }
 
+func TestGHSymphonyClaudeRuntimeKeepsItsArguments(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "workspace: {root: .runtime/workspaces}\nruntime: {kind: claude-print, command: claude, args: "+
+		"[-p, --output-format, stream-json, --input-format, stream-json, --include-partial-messages, --verbose, --permission-mode, bypassPermissions]}")
+	r.useModel(scripted.Steps(scripted.Shell("echo one >work")))
+	id := r.create("one")
+	r.podium("start", "--until-empty")
+	r.contains(r.podium("diff", id), "+one")
+}
+
 func TestPromptPastTheLimitOfAVariableStillReachesACommand(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, `agent: {kind: command, command: 'test $(wc -c) -gt 200000 && printenv SYMPHONY_RENDERED_PROMPT | tail -n 1 >end'}`, "long", strings.Repeat("word ", 50_000))
