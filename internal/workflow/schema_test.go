@@ -41,7 +41,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		"agent: {kind: emacs}":              false,
 		"agent: {max_sessions: 1}":          false,
 		"sandbox: {enabled: maybe}":         false,
-		"routes: [{lables: a}]":             false, //nolint:misspell // that is the mistake
+		"routes: [{lables: a}]":             false,
 		"profiles: {local: {chekcs: a}}":    false,
 		"budget: {prices: {m: {input: x}}}": false,
 	} {
