@@ -48,6 +48,7 @@ func (a *app) openProject(ctx context.Context, options project.Options) (*projec
 		if report, err = adoption.Carry(ctx, p, actor()); err == nil && report.Created > 0 && p.State != "" {
 			a.err.Printf("Imported %s from %s. The board now lives in %s; the old files are left as they are, and get no more changes.\n",
 				model.Count(report.Created, "issue"), adoption.Dir, p.State)
+			printRowNotes(a.err, report)
 			a.printImportNotes(report)
 		}
 	}

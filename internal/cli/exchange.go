@@ -65,14 +65,7 @@ func (a *app) printImport(report *exchange.Report) {
 		a.out.Table(rows)
 		a.out.Printf("\n")
 	}
-	for _, issue := range report.Issues {
-		if issue.Detail != "" {
-			a.out.Printf("%s (%s) is held in the %s: %s\n", issue.Identifier, issue.Row, words.Warn("backlog"), issue.Detail)
-		}
-		for _, note := range issue.Notes {
-			a.out.Printf("%s (%s): %s\n", issue.Identifier, issue.Row, note)
-		}
-	}
+	printRowNotes(a.out, report)
 	summary := "Created %s, closed %d and left %d unchanged.\n"
 	if report.DryRun {
 		summary = "Would create %s, close %d and leave %d unchanged. This was a dry run.\n"
@@ -80,6 +73,17 @@ func (a *app) printImport(report *exchange.Report) {
 	a.out.Printf(summary, model.Count(report.Created, "issue"), report.Closed, report.Unchanged)
 	_ = a.out.Flush() // The notes go below it; Main reports a failure.
 	a.printImportNotes(report)
+}
+
+func printRowNotes(to *printer, report *exchange.Report) {
+	for _, issue := range report.Issues {
+		if issue.Detail != "" {
+			to.Printf("%s (%s) is held in the %s: %s\n", issue.Identifier, issue.Row, words.Warn("backlog"), issue.Detail)
+		}
+		for _, note := range issue.Notes {
+			to.Printf("%s (%s): %s\n", issue.Identifier, issue.Row, note)
+		}
+	}
 }
 
 func (a *app) printImportNotes(report *exchange.Report) {

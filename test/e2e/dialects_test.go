@@ -172,9 +172,9 @@ func TestContrabassUserKeepsTheirBoard(t *testing.T) {
 	r = newRig(t, settings)
 	r.contains(r.create("one"), "NEW-1")
 
-	r = newRig(t, "", contrabassBoard("elsewhere")...)
+	r = newRig(t, "", append(contrabassBoard("elsewhere"), "elsewhere/issues/OLD-3.json", `{"id": "OLD-3", "title": "Begun", "state": "in_progress"}`)...)
 	r.contains(r.sh("podium board list --dir nowhere 2>&1"), "no Contrabass board in nowhere")
-	r.contains(r.podium("board", "show", "OLD-2", "--dir", "elsewhere"), "Second")
+	r.contains(r.sh("podium board show OLD-2 --dir elsewhere 2>&1"), "Second", "OLD-3.json) is held in the backlog")
 
 	r = newRig(t, "max_concurrency: none", contrabassBoard(".contrabass/board")...)
 	r.contains(r.exits(1, "board", "create", "--title", "one"), "max_concurrency: must be")
