@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +32,8 @@ func Export(out io.Writer, p *project.Project, format string, state model.State)
 	if err != nil {
 		return err
 	}
-	return write(out, cards)
+	// An import would make the tries at an issue its tasks.
+	return write(out, slices.DeleteFunc(cards, func(card *board.Card) bool { return card.Role == "try" }))
 }
 
 func writeJSON(out io.Writer, cards []*board.Card) error {
