@@ -52,7 +52,12 @@ func (a *attempt) position() error {
 			return err
 		}
 		if untouched {
-			work.Head = base
+			// Only this host has a commit that joins its blockers, and no checkpoint may ever take it along.
+			if work.Head = base; len(under) > 0 && base != work.Base {
+				if err := a.Project.Share(a.git, a.Repo, a.Issue, base); err != nil {
+					return err
+				}
+			}
 		} else if base != work.Base {
 			if note = "moved onto " + work.Onto + " and its blockers as they are now"; a.leader != nil {
 				note = "moved onto the work of " + a.leader.Identifier + " as it is now"

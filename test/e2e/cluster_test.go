@@ -412,3 +412,25 @@ func TestMoveTakesAProjectToPostgreSQLWhole(t *testing.T) {
 	c.configure("")
 	c.contains(c.exits(1, "board", "list"), "board is in PostgreSQL")
 }
+
+func TestCommitThatOnlyStacksBlockersReachesOtherHosts(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, databases.Database(t), "", `case $PODIUM_ISSUE_TITLE in why) echo Because. ;; *) touch "$PODIUM_ISSUE_TITLE" ;; esac`)
+	exchange := filepath.Join(c.root, "exchange.git")
+	c.configure(strings.Replace(c.settings(""), "$PODIUM_DATABASE_URL", "$PODIUM_DATABASE_URL, checkpoint_url: "+exchange, 1))
+	c.sh(fmt.Sprintf("git init -q --bare %s; git commit -qam Exchange; git push -q %s main", exchange, c.remote))
+	scheduler, one := c.start("--slots", "0"), c.worker("one", 2)
+	why := c.create("why", "--type", "research", "--blocked-by", c.create("left")+","+c.create("right"))
+	c.await(why, model.Review)
+	c.end(one, syscall.SIGTERM, 0)
+
+	two := c.worker("two", 2)
+	c.podium("rework", why, "--message", "Say more.")
+	c.until("it has run again", func(tx *store.Tx) (bool, error) {
+		issue, err := tx.Issue(why)
+		return err == nil && issue.LiveRun == 0 && issue.State != model.Todo, err
+	})
+	c.is(why, "review")
+	c.end(two, syscall.SIGTERM, 0)
+	c.end(scheduler, syscall.SIGTERM, 0)
+}
