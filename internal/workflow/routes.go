@@ -147,7 +147,7 @@ func (w *Workflow) route(by model.Routing) Route {
 	return Route{Agent: w.Agent.Choice, Candidates: w.Agent.Candidates, Review: w.Review}
 }
 
-// stricter has every look at the work that either policy asks for.
+// stricter has every look at the work that either policy asks for, and the first one's reviewer.
 func stricter(a, b Review) Review {
 	return Review{Human: a.Human || b.Human, Agent: cmp.Or(a.Agent, b.Agent)}
 }
@@ -158,8 +158,9 @@ func (w *Workflow) For(issue *model.Issue) *Workflow {
 	c, route := *whole, whole.route(whole.RoutingOf(issue))
 	c.whole, c.Agent.Choice, c.Agent.Candidates, c.Review, c.PlanFirst = whole, route.Agent, route.Candidates, route.Review, route.PlanFirst
 	if first := issue.Overrides.Routed; first != nil {
-		// An agent may hold the means to label its own ticket.
-		c.Review = stricter(c.Review, whole.route(*first).Review)
+		// An agent may hold the means to label its own ticket, and must not choose its own reviewer that way.
+		was := whole.route(*first)
+		c.Review, c.PlanFirst = stricter(was.Review, c.Review), c.PlanFirst || was.PlanFirst
 	}
 	narrowed := c.With(issue.Overrides)
 	if issue.Member != nil {
