@@ -65,7 +65,7 @@ func Edit(p *project.Project, name, by string, edit func(*Draft)) (*model.Issue,
 		if err := draft.Clean(); err != nil {
 			return err
 		}
-		if draft.Type != issue.Type && (issue.LiveRun != 0 || issue.Attempts > 0) {
+		if draft.Type != issue.Type && (issue.LiveRun != 0 || issue.Worked() || issue.Team != nil) {
 			return model.Errorf(model.CodeWrongState, "%s has been worked on as %s, so its type is fixed; file a new issue", issue.Identifier, issue.Type)
 		}
 		if !slices.Equal(draft.Labels, issue.Labels) {

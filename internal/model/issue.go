@@ -199,6 +199,9 @@ type Comment struct {
 
 // RequireSteerable refuses a message that no agent would read.
 func (i *Issue) RequireSteerable() error {
+	if i.Member != nil && i.Handed() {
+		return Errorf(CodeWrongState, "%s has done its part, so no agent would read it; say it to %s", i.Identifier, i.Parent)
+	}
 	if !i.State.Active() && i.State != Backlog {
 		return Errorf(CodeWrongState, "%s is in %s, so no agent would read it; use `podium rework %s --message TEXT`", i.Identifier, i.State, i.Identifier)
 	}

@@ -42,8 +42,9 @@ type Work struct {
 	// Unmerged is the change as it was before those conflicts.
 	Unmerged string `json:"unmerged,omitempty"`
 
-	// Planned says that the agent has written the plan that was asked of it.
-	Planned bool `json:"planned,omitempty"`
+	// PlanAsked says that the agent was asked for a plan, and Planned that it has written it.
+	PlanAsked bool `json:"plan_asked,omitempty"`
+	Planned   bool `json:"planned,omitempty"`
 	// Finished says that the agent's last turn ended well, so that a run which
 	// finds no new message goes straight to the checks.
 	Finished bool `json:"finished,omitempty"`

@@ -129,7 +129,10 @@ func (s Settlement) deliver() {
 	unattended := !s.Workflow.Review.Human && !s.Workflow.For(issue).Review.Human
 	switch {
 	case issue.IsTask():
-		Approve(issue) // For its team's branch only.
+		// For its team's branch only. Nobody has looked at its unmarked conflicts, so they go there with it.
+		unmarked := work.Unmarked
+		Approve(issue)
+		work.Unmarked = unmarked
 	case issue.Member != nil:
 		// A rival stays in progress until its parent has chosen.
 	case unattended && issue.Type == model.Code && work.Verdict == model.Passed && !work.Change.Guarded:

@@ -23,7 +23,7 @@ func TakesTasks(parent *model.Issue, wf *workflow.Workflow) bool {
 
 // Recruit reports whether a child can still become a task. One that has begun alone goes on alone.
 func Recruit(child *model.Issue) bool {
-	return child.Member == nil && child.Ticket == nil && !child.Worked() && child.LiveRun == 0 && !child.State.Closed()
+	return child.Member == nil && child.Team == nil && child.Ticket == nil && !child.Worked() && child.LiveRun == 0 && !child.State.Closed()
 }
 
 // InScope reports whether an issue is one of some, or works for one. An empty list has all.
@@ -182,7 +182,10 @@ func describeStuck(member *model.Issue) string {
 
 // deserted reports whether a team has tasks to start, and nobody to give them to.
 func (p *planner) deserted(leader *model.Issue) bool {
-	busy := slices.ContainsFunc(p.graph.teams[leader], func(m *model.Issue) bool { return m.IsTask() && m.TaskStatus() == model.TaskInProgress })
+	// A team within the team needs a worker again before it can finish.
+	busy := slices.ContainsFunc(p.graph.teams[leader], func(m *model.Issue) bool {
+		return m.IsTask() && m.TaskStatus() == model.TaskInProgress && !m.Leading()
+	})
 	return len(leader.Team.Records) > 0 && !busy && p.freeWorker(leader, "") == ""
 }
 

@@ -20,11 +20,16 @@ func (a *attempt) muster() error {
 		}
 	}
 	children, err := store.Get(a.Project.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Children(a.Issue.Identifier) })
-	if err != nil || a.Issue.Team == nil && a.newTeam(children) == nil {
+	if err != nil || a.Issue.Team == nil && a.newTeam(children) == nil && !slices.ContainsFunc(children, isMember) {
 		return err
 	}
 	a.work.Onto = cmp.Or(a.work.Onto, a.Onto)
-	return a.update(func(tx *store.Tx, issue *model.Issue) error {
+	return a.command(func(tx *store.Tx, issue *model.Issue) error {
+		if issue.Team == nil {
+			if err := tx.Disband(issue); err != nil {
+				return err
+			}
+		}
 		children, err := tx.Children(issue.Identifier)
 		if err != nil {
 			return err
@@ -45,6 +50,19 @@ func (a *attempt) muster() error {
 		a.storeWork(issue, &a.work)
 		a.Issue = issue
 		return tx.AnnouncePhase(issue)
+	})
+}
+
+func isMember(child *model.Issue) bool { return child.Member != nil }
+
+// command is update for a write that changes the issue's members. The run may not have been told
+// yet that a person has moved the issue, and a member of a closed team would answer to nobody.
+func (a *attempt) command(change func(*store.Tx, *model.Issue) error) error {
+	return a.update(func(tx *store.Tx, issue *model.Issue) error {
+		if issue.State != model.InProgress {
+			return model.Interrupt("moved to " + string(issue.State))
+		}
+		return change(tx, issue)
 	})
 }
 
@@ -174,11 +192,10 @@ func (a *attempt) rally(tx *store.Tx, leader *model.Issue, members []*model.Issu
 	for _, member := range members {
 		was, asks := member.State, member.Reason == model.Question
 		switch {
-		case member.Member.Dropped && member.Member.Joined:
-			member.State, member.Detail = model.Landing, ""
 		case member.Member.Dropped,
 			stuck != "" && member.State == model.Parked && (!asks || rivals || member.Identifier == stuck),
-			len(messages) > 0 && rivals && member.Handed():
+			// One that has finished, but whose work is not the team's yet, would never read them.
+			len(messages) > 0 && !member.Member.Joined && (rivals && member.Handed() || member.State == model.Landing):
 			plan.Renew(member)
 		}
 		member.Member.Dropped = false
@@ -216,7 +233,7 @@ func (a *attempt) delegate(phase model.TeamPhase, file func(*store.Tx, *model.Is
 	}
 	work := a.work
 	work.Finished, work.Verdict = true, ""
-	err := a.update(func(tx *store.Tx, issue *model.Issue) error {
+	err := a.command(func(tx *store.Tx, issue *model.Issue) error {
 		a.storeWork(issue, &work)
 		if issue.Team.Phase != model.TeamFix {
 			issue.Team.Phase = phase
@@ -234,6 +251,19 @@ func (a *attempt) delegate(phase model.TeamPhase, file func(*store.Tx, *model.Is
 		return &model.Outcome{Ending: model.Delegated, Detail: "several agents are trying it"}
 	}
 	return &model.Outcome{Ending: model.Delegated, Detail: "its team is at work"}
+}
+
+// awaitLatecomers turns the outcome of a team's verification into more work if a task was filed or retried meanwhile.
+func awaitLatecomers(tx *store.Tx, issue *model.Issue, outcome *model.Outcome) error {
+	if outcome.Ending != model.Ready || issue.Team == nil || issue.Team.Rivals {
+		return nil
+	}
+	tasks, err := tx.Members(issue)
+	if slices.ContainsFunc(tasks, func(task *model.Issue) bool { return !task.Handed() && !task.State.Closed() }) {
+		*outcome = model.Outcome{Ending: model.Delegated, Detail: "its team has more to do"}
+		issue.Team.Phase, issue.Work.Verdict = model.TeamExec, ""
+	}
+	return err
 }
 
 func (a *attempt) enterPhase(phase model.TeamPhase) error {

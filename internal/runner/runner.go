@@ -143,6 +143,9 @@ func (r *Runner) settle(job *Job, end ending) (issue *model.Issue, opened *model
 		if end.store != nil {
 			end.store(issue)
 		}
+		if err := awaitLatecomers(tx, issue, end.outcome); err != nil {
+			return err
+		}
 		before := *issue
 		if err := errors.Join(tx.EndRun(issue, job.Run, end.outcome), r.shareCheckLog(tx, job.Run)); err != nil {
 			return err

@@ -36,6 +36,7 @@ func (a *attempt) planFirst(ctx context.Context) error {
 	if a.splits() {
 		request += " You lead a team: other agents will do the work, side by side, from your plan."
 	}
+	a.work.PlanAsked = true
 	text, err := a.write(ctx, request, "The plan")
 	if a.work.Planned = err == nil; err != nil || !a.Workflow.PlanFirst {
 		return err
@@ -44,7 +45,9 @@ func (a *attempt) planFirst(ctx context.Context) error {
 }
 
 func (a *attempt) plans() bool {
-	return !a.work.Planned && !a.delegated && (a.splits() || a.Workflow.PlanFirst && a.work.Change.Files == 0 && !a.work.Finished)
+	// What a plan's own turn left behind, if it was cut short, is not work that has begun.
+	begun := !a.work.PlanAsked && (a.work.Change.Files > 0 || a.work.Finished)
+	return !a.work.Planned && !a.delegated && (a.splits() || a.Workflow.PlanFirst && !begun)
 }
 
 // splits reports whether the agent is a lead that has yet to make its team's tasks.
@@ -188,24 +191,49 @@ func (a *attempt) assignFix(ctx context.Context, found *objection) error {
 
 // accountForTasks puts beside a team's work what its reviewer should know of the tasks.
 func (a *attempt) accountForTasks() error {
-	tasks, err := store.Get(a.Project.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Members(a.Issue) })
 	var lines []string
-	for _, task := range tasks {
-		if task.Handed() && task.Work.Sound() {
-			lines = append(lines, task.Identifier+" "+task.Title+": "+model.Clip(model.FirstLine(task.Work.Summary), 200))
-			continue
-		}
-		// Nobody did it, so the whole may lack it.
-		concern := "lacks its task " + task.Identifier + ", which a person closed"
-		if a.work.Change.Guarded = true; !slices.Contains(a.work.Change.Concerns, concern) {
-			a.work.Change.Concerns = append(a.work.Change.Concerns, concern)
-		}
-	}
+	err := a.Project.Store.View(func(tx *store.Tx) (err error) {
+		lines, err = a.audit(tx, a.Issue)
+		return err
+	})
 	if !a.authored && len(lines) > 0 {
 		a.Run.Result = "- " + strings.Join(lines, "\n- ")
 		a.work.Summary = model.Clip(model.Count(len(lines), "task")+":\n"+a.Run.Result, maxSummary)
 	}
 	return err
+}
+
+// audit sums up each task whose work a team has. It leaves the whole to a person if any task, at
+// whatever depth, is missing from it, or would have needed a person by itself.
+func (a *attempt) audit(tx *store.Tx, leader *model.Issue) (lines []string, err error) {
+	guard := func(concern string) {
+		if a.work.Change.Guarded = true; !slices.Contains(a.work.Change.Concerns, concern) {
+			a.work.Change.Concerns = append(a.work.Change.Concerns, concern)
+		}
+	}
+	tasks, err := tx.Members(leader)
+	for _, task := range tasks {
+		needsNoJoin := task.Type == model.Research || task.Work.Branch == ""
+		switch {
+		case task.Member.Joined, task.State == model.Done && task.Work.Sound() && needsNoJoin:
+		case task.State.Closed():
+			guard("lacks its task " + task.Identifier + ", which a person closed")
+			continue
+		default:
+			continue // It has only just come, and is waited for.
+		}
+		lines = append(lines, task.Identifier+" "+task.Title+": "+model.Clip(model.FirstLine(task.Work.Summary), 200))
+		alone := *task
+		if alone.Member = nil; !a.Issue.IsTask() && !a.Workflow.Review.Human && a.Workflow.For(&alone).Review.Human {
+			guard("holds " + task.Identifier + ", whose route asks for a person's review")
+		}
+		if task.Team != nil {
+			if _, err := a.audit(tx, task); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return lines, err
 }
 
 // leadersBrief is what a member must know of the issues that it works for, the outermost first.

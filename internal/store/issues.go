@@ -138,7 +138,7 @@ func (tx *Tx) saveMove(issue *model.Issue, by string) error {
 		}
 	}
 	if issue.Team != nil {
-		if err := errors.Join(tx.AnnouncePhase(issue), tx.closeMembers(issue)); err != nil {
+		if err := errors.Join(tx.AnnouncePhase(issue), tx.carryMembers(issue)); err != nil {
 			return err
 		}
 	}

@@ -102,23 +102,37 @@ func (tx *Tx) tellTeam(task *model.Issue) error {
 	return tx.Announce(leader, model.AllWorkersIdle, "", "", "")
 }
 
-// closeMembers ends a closed team's members with it. Only work that was delivered with it is done.
-func (tx *Tx) closeMembers(leader *model.Issue) error {
-	if !leader.State.Closed() {
-		return nil
+// Disband makes plain children of the members of a team that an issue no longer has, so that its next has none of them.
+func (tx *Tx) Disband(former *model.Issue) error {
+	members, err := tx.Members(former)
+	for _, member := range members {
+		member.Member = nil
+		if err := tx.Save(member); err != nil {
+			return err
+		}
 	}
+	return err
+}
+
+// carryMembers ends a closed team's members with it. Those whose work it holds share its fate:
+// they are done only when it is, and come back when it does.
+func (tx *Tx) carryMembers(leader *model.Issue) error {
 	members, err := tx.Members(leader)
 	for _, member := range members {
-		if member.State.Closed() {
-			continue
-		}
-		member.Reason, member.RetryAt, member.Member.Lease = "", time.Time{}, nil
-		if leader.State == model.Done && member.Member.Joined {
+		joined := member.Member.Joined && member.State != model.Done
+		switch {
+		case joined && leader.State == model.Done:
 			member.State, member.Detail = model.Done, "done as part of "+leader.Identifier
 			member.Work.Landed, member.Work.Verdict = leader.Work.Landed, leader.Work.Verdict
-		} else {
-			member.State, member.Detail, member.Member.Dropped = model.Cancelled, leader.Identifier+" is "+string(leader.State), true
+		case leader.State.Closed() && !member.State.Closed():
+			member.State, member.Detail = model.Cancelled, leader.Identifier+" is "+string(leader.State)
+		case joined && member.Member.Dropped && !leader.State.Closed():
+			member.State, member.Detail = model.Landing, ""
+		default:
+			continue
 		}
+		member.Reason, member.RetryAt = "", time.Time{}
+		member.Member.Lease, member.Member.Dropped = nil, member.State == model.Cancelled
 		if err := tx.saveMove(member, model.ByPodium); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"podium/internal/plan"
 	"podium/internal/project"
 	"podium/internal/store"
+	"podium/internal/workflow"
 )
 
 // The codes of a claim that is refused, and of a token that does not hold the task.
@@ -87,6 +88,10 @@ func Claim(ctx context.Context, p *project.Project, team, name, worker, token st
 		if err := requireClaimable(tx, leader, task, worker); err != nil {
 			return err
 		}
+		// Its branch would be made in the project's own repository, where the team's will not be.
+		if leader.Work.Head == "" && (wf.RemoteOf(leader) != "" || wf.Delivery.Mode == workflow.PullRequest) {
+			return model.Errorf(CodeClaimConflict, "%s cannot be claimed before a scheduler has started its team", task.Identifier)
+		}
 		task.State, task.Detail, task.RetryAt = model.InProgress, "", time.Time{}
 		task.Member.Worker, task.Member.Lease = worker, &model.Lease{Token: rand.Text(), From: tx.Now, Until: tx.Now.Add(wf.Team.Lease)}
 		return tx.SaveMove(task, worker)
@@ -113,6 +118,8 @@ func requireClaimable(tx *store.Tx, leader, task *model.Issue, worker string) er
 		return refuse(cmp.Or(task.Member.Worker, "a person") + " has it")
 	case status != model.TaskPending:
 		return refuse("it is " + string(status))
+	case task.Team != nil:
+		return refuse("it has a team of its own")
 	case !leader.State.Active():
 		return refuse("its team is in " + string(leader.State))
 	case record.Quarantine != "":

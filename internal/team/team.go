@@ -123,11 +123,14 @@ func (o Order) apply(tx *store.Tx, issue *model.Issue) error {
 		return model.Errorf(model.CodeWrongState, "%s is in %s; `podium board move %[1]s todo` opens it again", id, issue.State)
 	case issue.Team == nil && issue.LiveRun != 0:
 		return model.Errorf(model.CodeWrongState, "an agent is working on %s alone; `podium board move %[1]s backlog` stops it", id)
-	case issue.Team == nil:
-		issue.Team = model.NewTeam(issue, model.TeamPlan)
+	case issue.LiveRun == 0 && !issue.Leading():
+		plan.Renew(issue) // This drops a team whose work has landed.
 	}
-	if issue.LiveRun == 0 && !issue.Leading() {
-		plan.Renew(issue)
+	if issue.Team == nil {
+		issue.Team = model.NewTeam(issue, model.TeamPlan)
+		if err := tx.Disband(issue); err != nil {
+			return err
+		}
 	}
 	return o.shape(tx, issue)
 }

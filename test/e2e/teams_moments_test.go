@@ -1,0 +1,178 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// These tests give a person's commands at a team's awkward moments.
+
+const (
+	plainAgent = "agent: {kind: command, command: bash agent.sh, max_attempts: 1}\n"
+	unattended = plainAgent + "checks: ['true']\nreview: {human: false}\n"
+	// keepPrompt leaves the prompt in a file of the issue's title, unless that is "fails".
+	keepPrompt = `[ "$PODIUM_ISSUE_TITLE" != fails ] || exit 1; cat >>"$PODIUM_ISSUE_TITLE"`
+)
+
+// gatedRig has a script, gate.sh, that waits at the gate.
+func gatedRig(t *testing.T, settings, agent string) (*rig, *gate) {
+	t.Helper()
+	r := newRig(t, settings, "agent.sh", agent)
+	g := r.newGate()
+	r.write("gate.sh", g.script("here"))
+	r.sh("git add -A; git commit -qm Gate")
+	return r, g
+}
+
+// family files each title as a child of the one before.
+func (r *rig) family(titles ...string) {
+	parent := r.create(titles[0])
+	for _, title := range titles[1:] {
+		parent = r.create(title, "--parent", parent)
+	}
+}
+
+func TestTaskThatComesDuringVerificationIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	r, g := gatedRig(t, plainAgent+"checks: [test -e late || bash gate.sh]\nreview: {human: false}", keepPrompt)
+	r.family("parent", "early")
+	d := r.start("--until-empty")
+	checks := r.arrives(g)
+	r.podium("team", "task", "create", "-n", "POD-1", "--subject", "late")
+	checks.release()
+	r.end(d, nil, 0)
+	r.is("POD-3", "done")
+}
+
+func TestTeamThatLacksATaskNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, unattended, "agent.sh", keepPrompt)
+	r.family("outer", "inner", "fails")
+	r.create("works", "--parent", "POD-2")
+	r.exits(3, "start", "--until-empty")
+	r.podium("cancel", "POD-3")
+	r.podium("start", "--until-empty")
+	r.is("POD-1", "review")
+	r.contains(r.podium("report"), "lacks its task POD-3")
+}
+
+// heldTask leaves POD-2 finished, and kept off the branch of its team by the message that the team has yet to pass on.
+func heldTask(t *testing.T) *rig {
+	t.Helper()
+	r, g := gatedRig(t, unattended, `[ -e task ] || [ "$PODIUM_ISSUE_TITLE" != task ] || bash gate.sh; `+keepPrompt)
+	r.family("parent", "task")
+	d := r.start()
+	task := r.arrives(g)
+	r.podium("pause")
+	r.podium("steer", "POD-1", "Use tabs.")
+	task.release()
+	r.await("POD-2", "landing")
+	r.end(d, syscall.SIGTERM, 0)
+	r.podium("resume")
+	return r
+}
+
+func TestMessageForATeamReachesATaskThatHasJustFinished(t *testing.T) {
+	t.Parallel()
+	r := heldTask(t)
+	r.podium("start", "--until-empty")
+	r.contains(r.sh("cat task"), "Use tabs.")
+}
+
+func TestTaskThatIsClosedBeforeItJoinsIsMissed(t *testing.T) {
+	t.Parallel()
+	r := heldTask(t)
+	r.podium("board", "move", "POD-2", "done")
+	r.create("other", "--parent", "POD-1")
+	r.podium("start", "--until-empty")
+	r.is("POD-1", "review")
+	r.contains(r.podium("report"), "lacks its task POD-2")
+}
+
+func TestTasksConflictThatGitCannotMarkNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, unattended, "agent.sh", `printf '\0%s' "$PODIUM_ISSUE_TITLE" >picture; touch "$PODIUM_ISSUE_TITLE"`)
+	r.family("parent", "red")
+	r.create("blue", "--parent", "POD-1")
+	r.podium("start", "--until-empty")
+	r.is("POD-1", "review")
+	r.contains(r.podium("report"), "git cannot mark: picture")
+}
+
+func TestTaskKeepsTheReviewThatItsLabelAsksFor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, unattended+"routes: [{labels: risky, review: {human: true}}]", "agent.sh", keepPrompt)
+	r.create("parent")
+	r.create("task", "--parent", "POD-1", "--labels", "risky")
+	r.podium("start", "--until-empty")
+	r.is("POD-1", "review")
+}
+
+func TestTeamThatIsRejectedAndRetriedLandsWithAllItsTasks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, plainAgent, "agent.sh", keepPrompt)
+	r.family("outer", "inner", "leaf")
+	r.podium("start", "--until-empty")
+	r.contains(r.exits(1, "board", "edit", "POD-1", "--type", "research"), "its type is fixed")
+	r.podium("reject", "POD-1")
+	r.podium("retry", "POD-1")
+	r.podium("start", "--until-empty")
+	r.podium("approve", "POD-1")
+	r.is("POD-3", "done")
+}
+
+func TestLandedTeamIsOpenedAgainWithoutItsOldTasks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, unattended, "agent.sh", keepPrompt)
+	r.family("parent", "first")
+	r.podium("start", "--until-empty")
+	r.podium("board", "move", "POD-1", "backlog")
+	r.create("second", "--parent", "POD-1")
+	r.podium("team", "run", "--issue", "POD-1")
+	r.is("POD-1", "done")
+	if tasks := r.team().Tasks; len(tasks) != 1 {
+		t.Errorf("the new team has %d tasks", len(tasks))
+	}
+}
+
+func TestMemberTakesNoBlockerThatItCouldNotBuildOn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, plainAgent, "agent.sh", keepPrompt)
+	r.family("parent", "fails")
+	r.create("sibling", "--parent", "POD-1")
+	r.create("outsider")
+	r.exits(3, "start", "--until-empty")
+	r.contains(r.exits(1, "board", "edit", "POD-2", "--add-blockers", "POD-4"), "podium board edit POD-1 --add-blockers POD-4")
+	r.podium("board", "edit", "POD-2", "--add-blockers", "POD-3")
+}
+
+func TestTryThatIsClosedWhileTheChoiceIsMadeIsNotChosen(t *testing.T) {
+	t.Parallel()
+	r, g := gatedRig(t, `agent: {candidates: [{kind: command, command: bash agent.sh one}, {kind: command, command: bash agent.sh two}]}
+review: {agent: {kind: command, command: bash agent.sh judge}}`,
+		`case $1:$(cat) in judge:*CHOICE*) bash gate.sh; echo 'CHOICE: POD-2' ;; judge:*) echo 'VERDICT: pass' ;; *) echo $1 >answer ;; esac`)
+	r.create("issue")
+	d := r.start("--until-empty")
+	judge := r.arrives(g)
+	r.contains(r.exits(1, "steer", "POD-3", "Hurry"), "has done its part")
+	r.contains(r.exits(1, "board", "edit", "POD-3", "--add-blockers", "POD-2"), "--add-blockers")
+	r.podium("reject", "POD-2")
+	judge.release()
+	r.end(d, nil, 0)
+	r.is("POD-2", "cancelled")
+	r.contains(r.podium("diff", "POD-1"), "+two")
+}
+
+func TestPlanThatWasCutShortIsStillAskedFor(t *testing.T) {
+	t.Parallel()
+	r, g := gatedRig(t, plainAgent+"routes: [{plan_first: true}]", `[ -e notes ] || { touch notes; bash gate.sh; }; echo 'My plan.'`)
+	r.create("issue")
+	d := r.start()
+	r.arrives(g)
+	r.end(d, syscall.SIGTERM, 0)
+	r.exits(3, "start", "--until-empty")
+	if card := r.is("POD-1", "parked:question"); !strings.Contains(card.Detail, "My plan.") {
+		t.Errorf("it asks %q", card.Detail)
+	}
+}
