@@ -63,7 +63,7 @@ func TestSetupNeverOverwritesAnEdit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "", "go.mod", "module x\n")
 	r.withFakeAgents("codex", "claude")
-	r.contains(r.podium("setup", "--dry-run", "--verbose"), "WORKFLOW.md: would be created", "kind: codex")
+	r.contains(r.podium("workflow", "init", "--dry-run", "--verbose"), "WORKFLOW.md: would be created", "kind: codex")
 	r.equal(r.sh("git status --porcelain; ls -A ~"), ".gitconfig\nbin\nrepo")
 
 	const odd = `test "$A" = 'b: c' # {{ d }}`
@@ -145,7 +145,7 @@ func TestWizardOnARealTerminal(t *testing.T) {
 	r.equal(item.Status(), "Doing")
 
 	before := r.sh("cat WORKFLOW.md")
-	p = r.inTmux(110, 50, "setup")
+	p = r.inTmux(110, 50, "workflow init")
 	p.shows("Which agent does the work?")
 	p.enter("2")
 	p.shows("Where do the issues come from?", "[3] >")
