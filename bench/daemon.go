@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"time"
 )
 
 // daemon is an orchestrator that runs in the background.
@@ -13,6 +14,8 @@ type daemon struct {
 	// alive ends when the process does, with the end of its log as the cause.
 	alive     context.Context
 	terminate context.CancelFunc
+	process   process
+	began     time.Time
 }
 
 // startDaemon hands each line that the command prints to watch, which may be nil.
@@ -20,6 +23,7 @@ func startDaemon(ctx context.Context, command func(context.Context) *exec.Cmd, w
 	running, terminate := context.WithCancel(ctx)
 	cmd, printed := command(running), &daemonLog{watch: watch}
 	cmd.Stdout, cmd.Stderr = printed, printed
+	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		terminate()
 		return nil, err
@@ -32,7 +36,7 @@ func startDaemon(ctx context.Context, command func(context.Context) *exec.Cmd, w
 		}
 		ended(fmt.Errorf("%s ended early: %w\n%s", cmd, err, tail(string(printed.text))))
 	}()
-	return &daemon{alive: alive, terminate: terminate}, nil
+	return &daemon{alive: alive, terminate: terminate, process: process(cmd.Process.Pid), began: began}, nil
 }
 
 // stop returns once the process is gone, so that it takes no time from the next trial.

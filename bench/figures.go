@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// figures are the measurements of one thing: samples, sizes or counts. There is at least one, and less is better.
+// figures are the measurements of one thing: samples, sizes, shares or counts. There is at least one, and less is better.
 type figures interface {
 	// String gives the median and the spread.
 	fmt.Stringer
@@ -53,6 +53,18 @@ func (s sizes) median() float64               { return median(s) }
 func (s sizes) worst() float64                { return float64(slices.Max(s)) }
 func (sizes) ratioWords(ratio float64) string { return ratioWords(ratio, "smaller", "as large") }
 func (s sizes) String() string                { return spread(s, mebibyte, "%.1f", " MiB") }
+
+// share is of one processor core, in millionths.
+type share int64
+
+const percent share = 10_000
+
+type shares []share
+
+func (s shares) median() float64               { return median(s) }
+func (s shares) worst() float64                { return float64(slices.Max(s)) }
+func (shares) ratioWords(ratio float64) string { return ratioWords(ratio, "less", "as much") }
+func (s shares) String() string                { return spread(s, percent, "%.3f", "%") }
 
 // counts are of faults. They have no ratio, since they should be zero.
 type counts []int

@@ -12,7 +12,7 @@ const agentsAtOnce = 10
 
 // orchestrator is Podium or a peer.
 type orchestrator interface {
-	name() string
+	resident
 	// open sets up a project that drives the fake agent, and starts nothing.
 	open(context.Context, *scratch, backlog) (project, error)
 }
@@ -22,6 +22,9 @@ type backlog struct {
 	waiting  []task
 	finished int
 }
+
+// slots lets every waiting issue run at once.
+func (b backlog) slots() int { return max(agentsAtOnce, len(b.waiting)) }
 
 // project is one orchestrator's use of a scratch repository.
 type project interface {
@@ -46,6 +49,14 @@ func newTasks(count int) []task {
 	return tasks
 }
 
+// ordered gives the fake agent an order, such as "hold", with each task.
+func ordered(tasks []task, order string) []task {
+	for i := range tasks {
+		tasks[i] += task(" " + order)
+	}
+	return tasks
+}
+
 // title is also the whole prompt.
 func (t task) title() string { return "Create " + string(t) }
 
@@ -57,11 +68,15 @@ func verify(ctx context.Context, p project, tasks []task) ([]time.Time, error) {
 	}
 	arrivals := make([]time.Time, len(tasks))
 	for i, t := range tasks {
-		nanoseconds, err := strconv.ParseInt(contents[i], 10, 64)
-		if err != nil {
+		if arrivals[i], err = parseStamp(contents[i]); err != nil {
 			return nil, fmt.Errorf("%s is not what the agent wrote: %w", t, err)
 		}
-		arrivals[i] = time.Unix(0, nanoseconds)
 	}
 	return arrivals, nil
+}
+
+// parseStamp reads what the fake agent writes into a task's file.
+func parseStamp(text string) (time.Time, error) {
+	nanoseconds, err := strconv.ParseInt(text, 10, 64)
+	return time.Unix(0, nanoseconds), err
 }

@@ -34,7 +34,7 @@ func (p podium) open(ctx context.Context, place *scratch, b backlog) (project, e
 // openBoard takes more lines for the workflow's agent section.
 func (p podium) openBoard(ctx context.Context, place *scratch, b backlog, agentSettings ...string) (*podiumProject, error) {
 	board := &podiumProject{binary: p.binary, place: place}
-	workflow := fmt.Appendf(nil, podiumWorkflow, place.agent+" app-server", strings.Join(agentSettings, ""))
+	workflow := fmt.Appendf(nil, podiumWorkflow, place.agentCommand(), strings.Join(agentSettings, ""))
 	if err := os.WriteFile(filepath.Join(place.repository(), "WORKFLOW.md"), workflow, 0o644); err != nil {
 		return nil, err
 	}
@@ -54,8 +54,32 @@ func (p podium) openBoard(ctx context.Context, place *scratch, b backlog, agentS
 	return board, nil
 }
 
+func (p podium) openWide(ctx context.Context, place *scratch, b backlog) (*podiumProject, error) {
+	board, err := p.openBoard(ctx, place, b, fmt.Sprintf("  max_concurrent_agents: %d\n", b.slots()))
+	if err != nil {
+		return nil, err
+	}
+	return board, flushDisk(ctx)
+}
+
+func (p podium) openCommands(ctx context.Context, place *scratch, issues int) (commands, error) {
+	board, err := p.openBoard(ctx, place, backlog{})
+	if err == nil {
+		_, err = board.load(ctx, plannedSheet(issues))
+	}
+	return board.command, err
+}
+
+func (p podium) reside(ctx context.Context, place *scratch, b backlog) (*daemon, error) {
+	board, err := p.openWide(ctx, place, b)
+	if err != nil {
+		return nil, err
+	}
+	return board.serve(ctx)
+}
+
 func (p podium) serveAgents(ctx context.Context, place *scratch, tasks []task) (*site, error) {
-	board, err := p.openBoard(ctx, place, backlog{waiting: tasks}, fmt.Sprintf("  max_concurrent_agents: %d\n", len(tasks)))
+	board, err := p.openWide(ctx, place, backlog{waiting: tasks})
 	if err != nil {
 		return nil, err
 	}

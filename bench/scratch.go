@@ -22,6 +22,8 @@ type scratch struct {
 	dir   string
 	agent string
 	meter string
+	// handshake is how long the agent takes to answer its first request.
+	handshake time.Duration
 	// env is added to every command's.
 	env []string
 }
@@ -31,6 +33,13 @@ func (s *scratch) path(names ...string) string {
 }
 
 func (s *scratch) repository() string { return s.path("repository") }
+
+func (s *scratch) agentCommand() string {
+	if s.handshake > 0 {
+		return s.agent + " app-server " + s.handshake.String()
+	}
+	return s.agent + " app-server"
+}
 
 func (s *scratch) prepare(ctx context.Context, files int) error {
 	for _, dir := range []string{s.path("home"), s.path("tmp"), s.repository()} {

@@ -42,6 +42,7 @@ agent:
 const (
 	sortieDrainPoll   = 25 * time.Millisecond
 	sortieLatencyPoll = 10 * time.Millisecond
+	sortieDefaultPoll = 30 * time.Second
 )
 
 type sortie struct{ binary string }
@@ -49,6 +50,18 @@ type sortie struct{ binary string }
 func (sortie) name() string { return sortieName }
 
 func (s sortie) open(_ context.Context, place *scratch, b backlog) (project, error) {
+	return s.openFile(place, b)
+}
+
+func (s sortie) reside(ctx context.Context, place *scratch, b backlog) (*daemon, error) {
+	p, err := s.openFile(place, b)
+	if err != nil {
+		return nil, err
+	}
+	return p.start(ctx, sortieDefaultPoll, b.slots())
+}
+
+func (s sortie) openFile(place *scratch, b backlog) (*sortieProject, error) {
 	p := &sortieProject{binary: s.binary, place: place, identifiers: map[task]string{}, handedOff: map[string]bool{}, news: make(chan struct{}, 1)}
 	for _, r := range finishedSheet(b.finished) {
 		p.add(r.title, r.status)
@@ -100,14 +113,14 @@ func (p *sortieProject) publish() (time.Time, error) {
 	return filed, os.Rename(draft, p.place.path("issues.json"))
 }
 
-func (p *sortieProject) start(ctx context.Context, poll time.Duration) (*daemon, error) {
+func (p *sortieProject) start(ctx context.Context, poll time.Duration, slots int) (*daemon, error) {
 	// Sortie watches its workflow's folder, so that holds neither issues nor workspaces.
 	if err := os.Mkdir(p.place.path("sortie"), 0o700); err != nil {
 		return nil, err
 	}
 	path := p.place.path("sortie", "WORKFLOW.md")
 	workflow := fmt.Appendf(nil, sortieWorkflow, p.place.path("issues.json"), poll.Milliseconds(), p.place.path("workspaces"),
-		"git clone --quiet --shared ../../repository .", p.place.agent+" app-server", agentsAtOnce)
+		"git clone --quiet --shared ../../repository .", p.place.agentCommand(), slots)
 	if err := os.WriteFile(path, workflow, 0o644); err != nil {
 		return nil, err
 	}
@@ -153,7 +166,7 @@ func (p *sortieProject) awaitHandoffs(ctx context.Context) error {
 // drain ends at the last hand-off, since Sortie never exits by itself.
 func (p *sortieProject) drain(ctx context.Context) (time.Duration, error) {
 	began := time.Now()
-	d, err := p.start(ctx, sortieDrainPoll)
+	d, err := p.start(ctx, sortieDrainPoll, agentsAtOnce)
 	if err != nil {
 		return 0, err
 	}
@@ -163,7 +176,7 @@ func (p *sortieProject) drain(ctx context.Context) (time.Duration, error) {
 }
 
 func (p *sortieProject) serve(ctx context.Context) (*daemon, error) {
-	return p.start(ctx, sortieLatencyPoll)
+	return p.start(ctx, sortieLatencyPoll, agentsAtOnce)
 }
 
 func (p *sortieProject) work(ctx context.Context, t task) (time.Time, error) {

@@ -18,19 +18,18 @@ const (
 	stateGap = 3 * time.Millisecond
 )
 
-// server is Podium, or a peer that serves its state.
+// server is Podium, or a peer that has a board and serves its state.
 type server interface {
-	name() string
+	resident
+	// openCommands makes a board of so many open issues.
+	openCommands(ctx context.Context, place *scratch, issues int) (commands, error)
 	// serveAgents starts an agent for every task.
 	serveAgents(context.Context, *scratch, []task) (*site, error)
 }
 
 func stateRow(ctx context.Context, s *suite) (results []result, err error) {
-	for _, agents := range []struct{ words, order string }{{"silent agents", " hold"}, {"agents that each report every second", " tick"}} {
-		tasks := newTasks(liveAgents)
-		for i := range tasks {
-			tasks[i] += task(agents.order)
-		}
+	for _, agents := range []struct{ words, order string }{{"silent agents", "hold"}, {"agents that each report every second", "tick"}} {
+		tasks := ordered(newTasks(liveAgents), agents.order)
 		all, err := takeTurns(ctx, s, append([]server{s.podium}, s.servers...), smallRepository, s.runs, func(ctx context.Context, tool server, place *scratch) (samples, error) {
 			site, err := tool.serveAgents(ctx, place, tasks)
 			if err != nil {

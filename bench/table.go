@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // result is Podium's figures for one piece of work, and what they are compared with.
@@ -49,6 +50,14 @@ var none = ceiling{limit: 0, words: "none"}
 
 func atMostSize(limit size) ceiling {
 	return ceiling{limit: float64(limit), words: fmt.Sprintf("at most %g MiB", float64(limit)/float64(mebibyte))}
+}
+
+func atMostShare(percents float64) ceiling {
+	return ceiling{limit: percents * float64(percent), words: fmt.Sprintf("at most %g%%", percents)}
+}
+
+func atMostTime(limit time.Duration) ceiling {
+	return ceiling{limit: float64(limit), words: "at most " + limit.String()}
 }
 
 func (c ceiling) verdict(f figures) string { return verdict(c.words, f.worst() <= c.limit) }

@@ -7,6 +7,7 @@
 //
 // After the name, "say N" makes the turn N messages longer, "wait N" makes it take
 // N milliseconds, "hold" keeps it from ending, and "tick" does that and reports more tokens every second.
+// A duration as the last argument delays its handshake.
 package main
 
 import (
@@ -51,6 +52,9 @@ func usageAfter(requests int) string {
 }
 
 func main() {
+	if handshake, err := time.ParseDuration(os.Args[len(os.Args)-1]); err == nil {
+		time.Sleep(handshake)
+	}
 	if err := serve(os.Stdin, os.Stdout); err != nil {
 		_, _ = os.Stderr.WriteString("fakeagent: " + err.Error() + "\n")
 		os.Exit(1)
