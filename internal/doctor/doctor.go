@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"podium/internal/model"
 	"podium/internal/project"
@@ -43,13 +44,15 @@ type exam struct {
 	site *sandbox.Site
 	// snapshot is what a start would plan from, or nil if it would not get that far.
 	snapshot *model.Snapshot
+	// interrupted gives an error once the person has broken it off, after which a failure says nothing of the project.
+	interrupted func() error
 }
 
 var quiet = slog.New(slog.DiscardHandler)
 
 // Examine changes nothing in the project, its board or its tracker.
 func Examine(ctx context.Context, options Options) (*Report, error) {
-	e := &exam{Options: options, report: &Report{Findings: []Finding{}}}
+	e := &exam{Options: options, report: &Report{Findings: []Finding{}}, interrupted: ctx.Err}
 	err := e.open(ctx)
 	if model.HasCode(err, model.CodeNotFound) || model.HasCode(err, workflow.CodeMissingFile) {
 		return nil, err // A flag names what is not there.
@@ -96,6 +99,9 @@ func (e *exam) open(ctx context.Context) (err error) {
 }
 
 func (e *exam) add(finding Finding) {
+	if e.interrupted() != nil {
+		return
+	}
 	if e.project != nil {
 		redact := e.project.Redactor.Redact
 		finding.Message, finding.Fix = redact(finding.Message), redact(finding.Fix)
@@ -107,14 +113,7 @@ func (e *exam) add(finding Finding) {
 
 // hasFailed reports whether any of some checks has.
 func (e *exam) hasFailed(checks ...string) bool {
-	for _, finding := range e.report.Findings {
-		for _, check := range checks {
-			if finding.Check == check && finding.Level == Failure {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(e.report.Findings, func(f Finding) bool { return f.Level == Failure && slices.Contains(checks, f.Check) })
 }
 
 // passUnless says that a check has passed, if it has found nothing.

@@ -83,7 +83,10 @@ func (e *exam) checkToken(ctx context.Context, settings *workflow.Tracker) bool 
 		return !known || slices.Contains(scopes, scope) || scope == "repo" && slices.Contains(scopes, "public_repo")
 	})
 	if len(missing) == 0 {
-		e.add(passed("token", "GitHub's comes from "+from+map[bool]string{true: ", with the scopes " + strings.Join(scopes, ", ")}[known]))
+		if known {
+			from += ", with the scopes " + strings.Join(scopes, ", ")
+		}
+		e.add(passed("token", "GitHub's comes from "+from))
 		return true
 	}
 	finding := failure("token", "GitHub's, from "+from+", lacks the scope "+strings.Join(missing, " and "), "add that at "+settings.WebURL()+"/settings/tokens")

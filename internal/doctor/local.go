@@ -68,7 +68,7 @@ func (e *exam) checkSandbox(ctx context.Context) {
 		return
 	}
 	for _, note := range e.site.Withheld(e.wf) {
-		cause, fix := split(note, "")
+		cause, fix := split(note, "see sandbox.readable and agent.env")
 		e.add(warning("sandbox", cause, fix))
 	}
 	e.passUnless("sandbox", "it confines processes on this machine")
@@ -159,7 +159,7 @@ func (e *exam) checkStart(ctx context.Context) {
 func (e *exam) checkCopy(ctx context.Context) {
 	const check = "workflow copy"
 	address, repo, onto := e.wf.Repository.CloneURL, e.repo, e.onto
-	if address == "" && e.wf.RepoPerTicket() && e.snapshot != nil && len(e.wf.Tracker.Repos) == 1 {
+	if address == "" && e.wf.RepoPerTicket() {
 		address = e.wf.RemoteOf(e.sample())
 	}
 	if info, err := os.Lstat(e.wf.Path); err != nil || !info.Mode().IsRegular() || e.hasFailed("workspace") ||

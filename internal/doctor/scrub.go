@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"podium/internal/agent"
@@ -16,7 +17,9 @@ import (
 // when the workflow does not load, which is when a bundle is most wanted and least is known.
 type scrubber struct {
 	known *secret.Redactor
-	// assigned finds NAME=value, name: value and --name value, and address a URL.
+	// short are secrets that the redactor passes over, lest it garble ordinary words.
+	short []string
+	// assigned finds what comes before the value in NAME=value, name: value and --name value, and address a URL.
 	assigned, address, jsonText *regexp.Regexp
 }
 
@@ -24,7 +27,7 @@ type scrubber struct {
 func newScrubber(p *project.Project, written ...string) *scrubber {
 	s := &scrubber{
 		known:    p.Redactor,
-		assigned: regexp.MustCompile(`(?i)((?:--([\w-]+) +)|([\w.-]+)\\?["']?[ \t]*[:=][ \t]*)(\\?["']?(?:(?:bearer|basic|token) +)?)([^\s"'\\,;{}\[\]]+)`),
+		assigned: regexp.MustCompile(`(?i)(--[\w-]+ +|[\w.-]+\\?["']?[ \t]*[:=][ \t]*)(\\?["']|[|>]-?\s+)?(?:(?:bearer|basic|token) +)?`),
 		address:  regexp.MustCompile(`\b[a-z][a-z0-9+]*://[^\s"'\\<>,}\]]+`),
 		jsonText: regexp.MustCompile(`"(?:[^"\\]|\\.)*"`),
 	}
@@ -36,18 +39,20 @@ func newScrubber(p *project.Project, written ...string) *scrubber {
 	}
 	for _, pair := range os.Environ() {
 		if name, value, _ := strings.Cut(pair, "="); secret.Is(name, value) && !strings.HasPrefix(value, "/") {
-			s.learn(value)
+			s.learnVariable(name, value)
 		}
 	}
 	// Every value in .env, whatever its name, and whether or not the file parses.
 	dotEnv, _ := os.ReadFile(filepath.Join(p.Dir, ".env"))
 	for line := range strings.Lines(string(dotEnv)) {
-		_, value, found := strings.Cut(line, "=")
+		name, value, found := strings.Cut(line, "=")
 		if !found {
 			value = line // It may be the rest of a key.
 		}
 		bare, _, _ := strings.Cut(value, " #")
-		s.learn(strings.Trim(value, "\"' \t\r\n"), strings.Trim(bare, "\"' \t\r\n"))
+		for _, value := range []string{value, bare} {
+			s.learnVariable(strings.TrimSpace(name), strings.Trim(value, "\"' \t\r\n"))
+		}
 	}
 	servers, _ := os.ReadFile(filepath.Join(p.Dir, project.ServersFile))
 	for _, text := range append(written, string(servers)) {
@@ -58,6 +63,13 @@ func newScrubber(p *project.Project, written ...string) *scrubber {
 		}
 	}
 	return s
+}
+
+func (s *scrubber) learnVariable(name, value string) {
+	const shortest = 5
+	if s.learn(value); secret.Is(name, value) && len(value) >= shortest && !isHarmless(name, value) {
+		s.short = append(s.short, value)
+	}
 }
 
 // learn also takes the form that a value has inside JSON, as in an agent's log.
@@ -83,10 +95,20 @@ func (s *scrubber) eachSecret(text string, replace func(value string) string) st
 		if at == nil {
 			return scrubbed.String() + text
 		}
-		name, value := text[max(at[4], at[6]):max(at[5], at[7])], text[at[10]:at[11]]
-		scrubbed.WriteString(text[:at[10]])
+		name, ends := strings.Trim(text[at[2]:at[3]], "-\\\"':= \t"), " \t\r\n\"'\\,;{}[]"
+		if opening := text[max(0, at[4]):max(0, at[5])]; strings.ContainsAny(opening, `"'`) {
+			ends = opening + "\n"
+		}
+		scrubbed.WriteString(text[:at[1]])
 		// Any other value is searched again, as it may hold the next name.
-		if text = text[at[10]:]; isSecretName(name) && !isHarmless(value) {
+		if text = text[at[1]:]; !isSecretName(name) {
+			continue
+		}
+		value := text
+		if end := strings.IndexAny(text, ends); end >= 0 {
+			value = text[:end]
+		}
+		if !isHarmless(name, value) {
 			scrubbed.WriteString(replace(value))
 			text = text[len(value):]
 		}
@@ -97,13 +119,18 @@ func isSecretName(name string) bool {
 	return secret.Is(strings.NewReplacer("-", "_", ".", "_").Replace(name), "") || strings.EqualFold(name, "authorization")
 }
 
-// isHarmless is true of a count of tokens, and of a variable's name.
-func isHarmless(value string) bool {
-	return strings.HasPrefix(value, "$") || strings.Trim(value, "0123456789_") == "" || value == "null" || value == "true" || value == "false"
+// isHarmless is true of a count of tokens, of a variable's name, and of what is no value.
+func isHarmless(name, value string) bool {
+	isCount := strings.Contains(strings.ToLower(name), "tokens") && strings.Trim(value, "0123456789_") == ""
+	return isCount || strings.HasPrefix(value, "$") || slices.Contains([]string{"", "null", "true", "false", secret.Mask}, value)
 }
 
 func (s *scrubber) text(text string) string {
-	return s.eachSecret(s.known.Redact(text), func(string) string { return secret.Mask })
+	text = s.known.Redact(text)
+	for _, value := range s.short {
+		text = strings.ReplaceAll(text, value, secret.Mask)
+	}
+	return s.eachSecret(text, func(string) string { return secret.Mask })
 }
 
 // document scrubs each string of some JSON by itself, so that it stays JSON.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"podium/internal/model"
 )
@@ -83,6 +84,13 @@ const dashboards = "dashboards"
 // Announce tells other processes where this one serves the dashboard, until withdraw.
 func (p *Project) Announce(address string) (withdraw func(), err error) {
 	path := filepath.Join(p.State, dashboards, rand.Text())
+	left, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*"))
+	for _, file := range left {
+		// That of a process which was killed. A new one may be about to be locked.
+		if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) > time.Minute && Holder(file) == 0 {
+			_ = os.Remove(file)
+		}
+	}
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(address), 0o600)); err != nil {
 		return nil, err
 	}

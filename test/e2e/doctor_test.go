@@ -63,6 +63,26 @@ func TestDoctorPassesASoundProjectAndSpendsNothing(t *testing.T) {
 	})
 }
 
+func TestDoctorIsInterruptedBesideALiveScheduler(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "")
+	g := r.newGate()
+	r.write("check.sh", "test -f work || { "+g.script("base")+"; }")
+	r.configure("agent: {kind: command, command: touch work}\nchecks: [bash check.sh]")
+	r.sh("git add -A && git commit -qm Check")
+	r.detach()
+	examining := r.background("doctor")
+	check := r.arrives(g)
+	r.await(r.create("Meanwhile"), "review")
+
+	r.end(examining, os.Interrupt, 1)
+	r.must(check.gone())
+	if said := examining.said(); strings.Contains(said, "FAIL") {
+		t.Errorf("it blames the project:\n%s", said)
+	}
+	r.equal(r.sh("ls -A "+r.stateDir()+"/workspaces/.podium-*-trial/issues"), "")
+}
+
 func TestDoctorTakesCodexInItsOwnSandbox(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "agent: {kind: codex}\nchecks: ['false']\ncodex: {turn_sandbox_policy: {type: workspaceWrite}}")
@@ -242,10 +262,11 @@ func TestNoPlantedSecretIsInABundle(t *testing.T) {
 	const leaks = `planted-in-environment planted-"quoted\-secret planted-under-a-plain-name planted-in-login planted-in-server
 Authorization: Bearer planted-header-value
 {"text":"DB_PASSWORD=planted-only-in-a-log\nplanted-\"quoted\\-secret"}
-cloning https://bot:planted-in-an-address@git.example.com/x --api-key planted-as-a-flag`
+cloning https://bot:planted-in-an-address@git.example.com/x --api-key planted-as-a-flag
+password: "two planted words", and the pw itself: sesame`
 	r := newRig(t, "", "leaks", leaks)
 	r.env = append(r.env, "SERVICE_TOKEN=planted-in-environment", `OTHER_SECRET=planted-"quoted\-secret`)
-	r.write(".env", "STAGING=planted-under-a-plain-name\n")
+	r.write(".env", "STAGING=planted-under-a-plain-name\nDB_PASS=sesame\n")
 	r.write(".mcp.json", `{"mcpServers": {"x": {"command": "x", "env": {"X_KEY": "planted-in-server"}}}}`)
 	r.write(r.home+"/.codex/auth.json", `{"tokens": {"refresh_token": "planted-in-login"}}`)
 	const settings = "agent: {kind: command, command: 'yes filler | head -60000; cat leaks; touch x'}\nchecks: ['DEPLOY_TOKEN=planted-in-a-check cat leaks; false']\nmax_fix_loops: 0\n" +
@@ -256,7 +277,7 @@ cloning https://bot:planted-in-an-address@git.example.com/x --api-key planted-as
 	r.await("POD-1", "parked:checks_failed")
 	r.podium("stop")
 
-	const written = "notify: [{url: 'https://hooks.example.com/planted-in-a-webhook'}]\ndelivery: {github: {token: planted-in-the-file}}\n"
+	const written = "notify: [{url: 'https://hooks.example.com/planted-in-a-webhook'}]\ndelivery: {github: {token: planted-in-the-file}}\napi_key: >-\n  planted-in-a-block\n"
 	for name, settings := range map[string]string{"sound": settings + strings.SplitAfter(written, "\n")[0], "unreadable": settings + written + "chekcs: [\n"} {
 		r.configure(settings)
 		dir := filepath.Join(r.root, name)
@@ -274,7 +295,7 @@ cloning https://bot:planted-in-an-address@git.example.com/x --api-key planted-as
 			files++
 			text, err := os.ReadFile(path)
 			for line := range strings.Lines(string(text)) {
-				if at := max(strings.Index(line, "planted"), strings.Index(line, token)); at >= 0 {
+				if at := max(strings.Index(line, "planted"), strings.Index(line, "sesame"), strings.Index(line, token)); at >= 0 {
 					t.Errorf("%s has a secret: %.100s", path, line[max(0, at-30):])
 				}
 			}
