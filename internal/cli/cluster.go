@@ -33,7 +33,7 @@ func (a *app) workerCommand() *cobra.Command {
 		if a.verbose {
 			level = slog.LevelDebug
 		}
-		log, closeLog, err := a.openLog(level, "")
+		log, closeLog, err := a.openLog(level)
 		if err != nil {
 			return err
 		}

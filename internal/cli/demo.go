@@ -44,7 +44,7 @@ func (a *app) workDemo(ctx context.Context, p *project.Project, sample *demo.Sam
 		return err
 	}
 	a.err.Printf("%s\n\n", sample.Introduction)
-	log, closeLog, err := a.openLog(slog.LevelInfo, "")
+	log, closeLog, err := a.openLog(slog.LevelInfo)
 	if err != nil {
 		return err
 	}

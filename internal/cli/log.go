@@ -19,11 +19,12 @@ import (
 )
 
 // openLog returns the scheduler's log: for a person on standard error, or JSON
-// with --json, and also in a file if one is named.
-func (a *app) openLog(level slog.Level, fileName string) (log *slog.Logger, closeLog func(), err error) {
-	return a.openLogTo(level, &logFile{name: fileName})
+// with --json.
+func (a *app) openLog(level slog.Level) (log *slog.Logger, closeLog func(), err error) {
+	return a.openLogTo(level, new(logFile))
 }
 
+// openLogTo also writes it to a file, if that has a name.
 func (a *app) openLogTo(level slog.Level, file *logFile) (log *slog.Logger, closeLog func(), err error) {
 	terminal := newQueuedWriter(a.err.file)
 	handlers := []slog.Handler{&progressHandler{printer: a.err, to: terminal, level: level, journal: a.journal}}

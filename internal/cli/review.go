@@ -105,7 +105,7 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 	if a.verbose || a.err.isTerminal() {
 		level = slog.LevelInfo
 	}
-	log, closeLog, err := a.openLog(level, "")
+	log, closeLog, err := a.openLog(level)
 	if err != nil {
 		return err
 	}

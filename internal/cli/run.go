@@ -53,7 +53,7 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 		a.err.Printf("A scheduler is running (pid %d), and has the first claim on it.\n", pid)
 	}
 	// The transcript tells the story; the log adds only what goes wrong around it.
-	log, closeLog, err := a.openLog(slog.LevelWarn, "")
+	log, closeLog, err := a.openLog(slog.LevelWarn)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (a *app) watch(ctx context.Context) error {
 	}
 	return a.withProject(ctx, writes, func(*project.Project) error {
 		a.journal = tui.NewJournal()
-		log, closeLog, err := a.openLog(slog.LevelInfo, "")
+		log, closeLog, err := a.openLog(slog.LevelInfo)
 		if err != nil {
 			return err
 		}

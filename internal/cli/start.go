@@ -158,7 +158,7 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 }
 
 func (a *app) dryRun(ctx context.Context, p *project.Project) error {
-	log, closeLog, err := a.openLog(slog.LevelWarn, "")
+	log, closeLog, err := a.openLog(slog.LevelWarn)
 	if err != nil {
 		return err
 	}

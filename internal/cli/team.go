@@ -75,7 +75,7 @@ func (a *app) seeTeamThrough(ctx context.Context, p *project.Project, issue *mod
 			a.err.Printf("To watch its workers: %s\n", status.Attach)
 		}
 	}
-	log, closeLog, err := a.openLog(slog.LevelInfo, "")
+	log, closeLog, err := a.openLog(slog.LevelInfo)
 	if err != nil {
 		return err
 	}
