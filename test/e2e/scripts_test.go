@@ -23,8 +23,43 @@ import (
 //	await ID STATE[:REASON] wait until it has that state and no live run
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+	params := scriptParams()
+	params.Dir = "testdata"
+	testscript.Run(t, params)
+}
+
+// TestScriptsOnPostgreSQL runs again some that look at no branch, for the sake of their SQL.
+func TestScriptsOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"board", "channel_forum", "channel_import", "channel_workers", "exchange_contrabass"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			address, params := databases.Database(t), scriptParams()
+			setUp := params.Setup
+			params.Files = []string{filepath.Join("testdata", name+".txtar")}
+			params.Setup = func(env *testscript.Env) error {
+				env.Vars = append(env.Vars, "PODIUM_DATABASE_URL="+address)
+				repo := filepath.Join(env.WorkDir, "repo")
+				return errors.Join(setUp(env), os.MkdirAll(repo, 0o755), nameDatabase(env.WorkDir, repo), nameDatabase(repo, repo))
+			}
+			testscript.Run(t, params)
+		})
+	}
+}
+
+// nameDatabase gives a folder a workflow that has a database, or adds one to the workflow that it has.
+func nameDatabase(dir, remote string) error {
+	path := filepath.Join(dir, "WORKFLOW.md")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		text = []byte("---\n---\n")
+	}
+	settings := "---\ndatabase: {url: $PODIUM_DATABASE_URL}\nrepository: {clone_url: " + remote + "}\n"
+	return os.WriteFile(path, []byte(strings.Replace(string(text), "---\n", settings, 1)), 0o644)
+}
+
+func scriptParams() testscript.Params {
+	return testscript.Params{
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, baseEnv(env.WorkDir)...)
 			home := filepath.Join(env.WorkDir, "home")
@@ -62,5 +97,5 @@ func TestScripts(t *testing.T) {
 				ts.Check(untilIssue(dir, args[0], args[1]))
 			},
 		},
-	})
+	}
 }
