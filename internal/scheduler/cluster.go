@@ -20,7 +20,7 @@ var errDeposed = errors.New("this scheduler no longer leads")
 // Unless it has no slots, it is a worker all the while.
 func runInCluster(ctx context.Context, p *project.Project, options Options) (result Result, err error) {
 	if leader := p.Leader(); leader != nil && len(options.Only) > 0 {
-		return result, model.Errorf(model.CodeSchedulerRunning, "%s is the cluster's scheduler", leader.Name)
+		return result, ledBy(leader)
 	}
 	wf, err := p.Workflow()
 	if err == nil {
@@ -48,10 +48,15 @@ func runInCluster(ctx context.Context, p *project.Project, options Options) (res
 		options.Log.Info("standing by: " + leader.Name + " is the scheduler")
 		options.begin()
 	}
-	waiting := ctx
+	waiting, giveWay := context.WithCancelCause(ctx)
+	defer giveWay(nil)
+	if len(options.Only) > 0 {
+		// A command is no standby: if another wins the election, that one does its work.
+		working.Go(func() { giveWay(awaitRival(ctx, p, dispatcher.Name())) })
+	}
 	if !options.Until.IsZero() {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithDeadline(ctx, options.Until)
+		waiting, cancel = context.WithDeadline(waiting, options.Until)
 		defer cancel()
 	}
 	for term := dispatcher.AwaitTerm(waiting); term != nil; term = dispatcher.AwaitTerm(waiting) {
@@ -67,8 +72,25 @@ func runInCluster(ctx context.Context, p *project.Project, options Options) (res
 		result, err = Result{Stopped: true}, nil
 		time.Sleep(time.Second) // Two that both think they lead must not take turns without rest.
 	}
+	if cause := context.Cause(waiting); err == nil && model.HasCode(cause, model.CodeSchedulerRunning) {
+		err = cause
+	}
 	failure, _ := errors.AsType[workerFailure](context.Cause(ctx))
 	return result, cmp.Or(failure.error, err)
+}
+
+func ledBy(leader *model.Host) error {
+	return model.Errorf(model.CodeSchedulerRunning, "%s is the cluster's scheduler", leader.Name)
+}
+
+// awaitRival returns an error that names the leader, once that is another than self, or else ctx's.
+func awaitRival(ctx context.Context, p *project.Project, self string) error {
+	return p.Store.Until(ctx, func() (bool, error) {
+		if leader := p.Leader(); leader != nil && leader.Name != self {
+			return false, ledBy(leader)
+		}
+		return false, nil
+	})
 }
 
 // workerFailure is the end of a scheduler's own worker.

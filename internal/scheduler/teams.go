@@ -43,7 +43,7 @@ func Dispatch(ctx context.Context, p *project.Project, order team.Order, except 
 	next := plan.Next(plan.Input{Snapshot: snapshot, Workflow: wf, Now: time.Now()})
 	ready := next.Start
 	for _, wait := range next.Waits {
-		if slices.Contains([]plan.WaitKind{plan.ForSlot, plan.ForRetry, plan.ForTeam}, wait.Kind) {
+		if slices.Contains([]plan.WaitKind{plan.ForSlot, plan.ForHost, plan.ForRetry, plan.ForTeam}, wait.Kind) {
 			ready = append(ready, wait.Issue)
 		}
 	}

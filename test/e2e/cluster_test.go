@@ -434,3 +434,26 @@ func TestCommitThatOnlyStacksBlockersReachesOtherHosts(t *testing.T) {
 	c.end(two, syscall.SIGTERM, 0)
 	c.end(scheduler, syscall.SIGTERM, 0)
 }
+
+func TestDispatchInAClusterWaitsForAWorker(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, databases.Database(t), "", `touch "$PODIUM_ISSUE_TITLE"`)
+	c.family("parent", "task")
+	c.contains(c.podium("board", "dispatch", "--until-empty"), "dispatched POD-1")
+	c.contains(c.podium("diff", "POD-1"), "b/task")
+}
+
+func TestCommandThatFindsNoLeaderHandsOverToTheNext(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, databases.Database(t), "", `touch "$PODIUM_ISSUE_TITLE"`)
+	scheduler, person := c.start(), c.colleague("person")
+	id := c.create("change")
+	c.await(id, model.Review)
+	person.podium("diff", id)
+
+	// The scheduler stands by for a moment, as one does that is about to take over.
+	c.must(c.db.ChangeControls(func(controls *model.Controls) { controls.Scheduler.Host = 0 }))
+	c.contains(person.podium("approve", id), "landed")
+	c.end(scheduler, syscall.SIGTERM, 0)
+	c.contains(scheduler.said(), "landing 1 issue")
+}
