@@ -30,10 +30,7 @@ func (p process) status(key string) (int, error) {
 }
 
 // peak is the most resident memory that it has had.
-func (p process) peak() (size, error) {
-	kibibytes, err := p.status("VmHWM")
-	return size(kibibytes) * kibibyte, err
-}
+func (p process) peak() (size, error) { return p.memory("VmHWM") }
 
 // ended is also true of a zombie, which has no memory.
 func (p process) ended() bool {
@@ -41,9 +38,8 @@ func (p process) ended() bool {
 	return err != nil
 }
 
-// resident is the memory that it has now.
-func (p process) resident() (size, error) {
-	kibibytes, err := p.status("VmRSS")
+func (p process) memory(key string) (size, error) {
+	kibibytes, err := p.status(key)
 	return size(kibibytes) * kibibyte, err
 }
 

@@ -45,10 +45,11 @@ func (s *suite) residents() []resident {
 // rest is what a daemon costs while nothing happens.
 type rest struct {
 	processor shares
-	memory    sizes
+	// private is the part of resident that is not pages of a file.
+	resident, private sizes
 }
 
-func (r rest) String() string { return r.processor.String() + ", " + r.memory.String() }
+func (r rest) String() string { return r.processor.String() + ", " + r.resident.String() }
 
 func restProcessor(r rest) shares { return r.processor }
 
@@ -66,7 +67,8 @@ func agentsRow(ctx context.Context, s *suite) ([]result, error) {
 		return nil, err
 	}
 	return []result{
-		compare(result{work: "100 silent agents: the daemon's memory", ceiling: atMostSize(30 * mebibyte)}, all, nil, func(r rest) sizes { return r.memory }),
+		compare(result{work: "100 silent agents: the daemon's memory", ceiling: atMostSize(30 * mebibyte)}, all, nil, func(r rest) sizes { return r.resident }),
+		compare(result{work: "Of that, not pages of its binary"}, all, nil, func(r rest) sizes { return r.private }),
 		compare(result{work: "100 silent agents: share of a core", ceiling: atMostShare(0.5)}, all, nil, restProcessor),
 	}, nil
 }
@@ -89,8 +91,9 @@ func restTrial(b backlog) func(context.Context, resident, *scratch) (rest, error
 			return rest{}, err
 		}
 		used := d.process.processorTime(place.agent) - before
-		memory, err := d.process.resident()
-		return rest{shares{share(used * 1e6 / restWindow)}, sizes{memory}}, err
+		resident, err := d.process.memory("VmRSS")
+		private, privateErr := d.process.memory("RssAnon")
+		return rest{shares{share(used * 1e6 / restWindow)}, sizes{resident}, sizes{private}}, errors.Join(err, privateErr)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -40,8 +41,12 @@ func (l Launch) StartTimeout() time.Duration { return startPatience * l.AnswerTi
 // Conn exchanges lines of JSON with an agent's process.
 type Conn struct {
 	process Process
-	unsent  chan []byte
 	stop    func()
+
+	mu sync.Mutex
+	// unsent starts with the line that is being written.
+	unsent [][]byte
+
 	// ended is done once every line has been handled; its cause says why there are no more.
 	ended context.Context
 	end   context.CancelCauseFunc
@@ -49,7 +54,7 @@ type Conn struct {
 
 // NewConn takes over a process. Call Listen next.
 func NewConn(process Process) *Conn {
-	c := &Conn{process: process, unsent: make(chan []byte, maxUnsent), stop: sync.OnceFunc(process.Stop)}
+	c := &Conn{process: process, stop: sync.OnceFunc(process.Stop)}
 	c.ended, c.end = context.WithCancelCause(context.Background())
 	return c
 }
@@ -57,7 +62,6 @@ func NewConn(process Process) *Conn {
 // Listen calls handle with each line of output, in order, from one goroutine.
 // The bytes are valid only during the call.
 func (c *Conn) Listen(handle func(line []byte)) {
-	go c.write()
 	go func() {
 		if err := ReadLines(c.process.Stdout(), MaxLine, handle); err != nil {
 			c.stop()
@@ -70,15 +74,16 @@ func (c *Conn) Listen(handle func(line []byte)) {
 	}()
 }
 
-func (c *Conn) write() {
-	for {
-		select {
-		case line := <-c.unsent:
-			// A write fails because the agent has gone, and its exit says more than a broken pipe.
-			_, _ = c.process.Stdin().Write(line)
-		case <-c.ended.Done():
-			return
+// write sends the first unsent line and those that follow it, until none is left.
+func (c *Conn) write(line []byte) {
+	for line != nil {
+		// A write fails because the agent has gone, and its exit says more than a broken pipe.
+		_, _ = c.process.Stdin().Write(line)
+		c.mu.Lock()
+		if line, c.unsent = nil, slices.Delete(c.unsent, 0, 1); len(c.unsent) > 0 {
+			line = c.unsent[0]
 		}
+		c.mu.Unlock()
 	}
 }
 
@@ -86,14 +91,12 @@ func (c *Conn) write() {
 // Listen's handler. An agent that cannot be sent to is stopped.
 func (c *Conn) Send(message any) {
 	line, err := json.Marshal(message)
-	if err != nil {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil || len(c.unsent) > maxUnsent {
 		go c.stop()
-		return
-	}
-	select {
-	case c.unsent <- append(line, '\n'):
-	default:
-		go c.stop()
+	} else if c.unsent = append(c.unsent, append(line, '\n')); len(c.unsent) == 1 {
+		go c.write(c.unsent[0])
 	}
 }
 

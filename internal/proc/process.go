@@ -103,6 +103,7 @@ func (p *Process) reap(stderr *output, sweep bool) {
 	if stderr != nil {
 		reading.Go(func() { _ = copySmall(complaint, stderr) })
 	}
+	awaitExit(p.Pid())
 	err := p.cmd.Wait()
 	if sweep {
 		end(p.owns)

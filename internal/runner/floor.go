@@ -141,9 +141,10 @@ const MemoryInterval = time.Second
 
 // GuardMemory stops the runs that are past agent.max_memory.
 func (f *Floor) GuardMemory(limitOf func(total uint64) uint64) {
-	total, _ := proc.HostMemory()
+	total, available := proc.HostMemory()
 	limit := limitOf(total)
-	if limit == 0 {
+	// No run can use more than the whole host does, which spares a look at every process.
+	if limit == 0 || total-available <= limit {
 		return
 	}
 	footprint := f.Host.Footprint()

@@ -1,0 +1,4 @@
+package proc
+
+// awaitExit leaves the waiting to Wait.
+func awaitExit(int) {}

@@ -1,0 +1,24 @@
+package proc
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// awaitExit lets the runtime's poller watch a child, where Wait alone would hold a thread for each.
+// If it cannot, it returns early, and Wait does the waiting.
+func awaitExit(pid int) {
+	fd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return
+	}
+	handle := os.NewFile(uintptr(fd), "pidfd")
+	defer handle.Close()
+	if raw, err := handle.SyscallConn(); err == nil {
+		_ = raw.Read(func(fd uintptr) bool {
+			// Without WNOHANG, such a handle gives EAGAIN while the child lives.
+			return unix.Waitid(unix.P_PIDFD, int(fd), new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) != unix.EAGAIN //nolint:errorlint // a bare errno
+		})
+	}
+}
