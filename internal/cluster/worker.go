@@ -67,6 +67,7 @@ type worker struct {
 	current  *workflow.Workflow
 	revision int64
 	surveyed time.Time
+	expired  time.Time
 }
 
 // Run carries out the runs that the scheduler gives this host. When ctx ends, it saves them and gives them back.
@@ -168,6 +169,10 @@ func (w *worker) loop(ctx context.Context) error {
 		case <-tick.C:
 			if w.current != nil && w.floor.Count() > 0 {
 				w.floor.GuardMemory(w.current.Agent.MaxMemory.Of)
+			}
+			if wf := w.current; wf != nil && time.Since(w.expired) > runner.ExpiryInterval {
+				w.expired = time.Now()
+				w.floor.Beside(func() { w.runner.Expire(w.closing, wf) })
 			}
 		}
 	}

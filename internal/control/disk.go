@@ -71,8 +71,7 @@ func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Log
 			folder.Kept = "the issue is open"
 		}
 		visit(folder, func() (string, error) {
-			job := &runner.Job{Run: &model.Run{Host: int64(p.Host.ID())}, Issue: issue, Workflow: wf, Group: p.Host.NewGroup()}
-			kept, err := r.Collect(ctx, job, !remove)
+			kept, err := r.CollectClosed(ctx, wf, issue, !remove)
 			if kept != "" {
 				kept = "it holds " + kept
 			}

@@ -5,6 +5,7 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/store"
+	"podium/internal/workflow"
 )
 
 // ClearAway removes the workspace of an issue whose ticket is closed or whose pull request is merged.
@@ -75,4 +76,9 @@ func (b *bench) unsavedWork(ctx context.Context) (string, error) {
 		}
 	}
 	return b.ws.Unsaved(ctx), nil
+}
+
+// CollectClosed is Collect for an issue that has no job.
+func (r *Runner) CollectClosed(ctx context.Context, wf *workflow.Workflow, issue *model.Issue, dryRun bool) (kept string, err error) {
+	return r.Collect(ctx, r.NewJob(issue, &model.Run{Host: int64(r.Project.Host.ID())}, wf, ""), dryRun)
 }

@@ -271,7 +271,7 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 	if len(s.Only) == 0 {
 		s.Log.Info(s.config.describe(s.project))
 	}
-	var beat, reload, measure, hosts cadence
+	var beat, reload, measure, hosts, expiry cadence
 	mayStart := true
 	for {
 		now := time.Now()
@@ -282,6 +282,9 @@ func (s *scheduler) loop(ctx, runs context.Context) (why string, err error) {
 			s.watcher.Reload()
 		}
 		s.reconfigure(ctx)
+		if wf := s.config.workflow; len(s.Only) == 0 && !s.LandOnly && expiry.due(now, runner.ExpiryInterval) {
+			s.floor.Beside(func() { s.runner.Expire(ctx, wf) })
+		}
 		// Read before planning: a run that ends in between has then been planned for.
 		idle := s.floor.Count() == 0
 		next, err := s.round(mayStart)

@@ -105,6 +105,8 @@ type Workspace struct {
 	// Keep and Copy are clean relative paths or globs that stay inside the project.
 	Keep []string
 	Copy []string
+	// Retention is how long a closed issue's files are kept. It is negative for ever.
+	Retention time.Duration
 }
 
 // Hooks are shell scripts run around a workspace's life.

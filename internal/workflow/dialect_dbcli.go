@@ -173,7 +173,6 @@ func (t *translation) dbcliWorkspace() {
 		t.put("repository.branch_template", template)
 	}
 	t.drop("Podium keeps its mirrors in its state folder", "workspace.bare_repos_root")
-	t.drop(idleInDBCLI, "workspace.retention_days")
 }
 
 func (t *translation) dbcliWorkers() {

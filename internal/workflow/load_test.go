@@ -75,7 +75,7 @@ func defaults() *Workflow {
 		Lifecycle: Managed,
 		Server:    Server{Host: "127.0.0.1"},
 		Polling:   Polling{Interval: 30 * time.Second},
-		Workspace: Workspace{Strategy: Git},
+		Workspace: Workspace{Strategy: Git, Retention: 14 * 24 * time.Hour},
 		Hooks:     Hooks{Timeout: time.Minute},
 		Agent: Agent{
 			MaxMemory: Size{Fraction: 0.5}, MaxConcurrent: 10, MaxTurns: 20, MaxAttempts: 3, MaxRuns: 10,

@@ -68,16 +68,25 @@ func readWorkspace(s *section, lifecycle Lifecycle, hooks Hooks) Workspace {
 	}
 	strategy := s.get("strategy")
 	workspace := Workspace{
-		Root:     s.get("root").hostPath(),
-		Strategy: oneOf(strategy, usual, Git, Directory),
-		Setup:    listOf(s.get("setup"), value.verbatim),
-		Keep:     listOf(s.get("keep"), value.projectPattern),
-		Copy:     listOf(s.get("copy"), value.projectPattern),
+		Root:      s.get("root").hostPath(),
+		Strategy:  oneOf(strategy, usual, Git, Directory),
+		Setup:     listOf(s.get("setup"), value.verbatim),
+		Keep:      listOf(s.get("keep"), value.projectPattern),
+		Copy:      listOf(s.get("copy"), value.projectPattern),
+		Retention: readRetention(s.get("retention_days")),
 	}
 	if lifecycle == Managed && workspace.Strategy == Directory {
 		strategy.fail("the managed lifecycle needs git workspaces; set `strategy: git`, or `lifecycle: agent` to keep directory")
 	}
 	return workspace
+}
+
+func readRetention(v value) time.Duration {
+	const usual, century = 14, 36_500
+	if v.unlimited() {
+		return -1
+	}
+	return time.Duration(min(v.whole(usual, 0), century)) * 24 * time.Hour
 }
 
 func readHooks(s *section) Hooks {
@@ -178,6 +187,9 @@ func (w *Workflow) readReview(s *section, usual Review) Review {
 		review.Agent = nil
 	} else if v.isSet() {
 		review.Agent = new(w.readChoice(v.section(), Choice{Kind: w.Agent.Kind, Command: w.commands[w.Agent.Kind]}))
+		if _, isCrew := w.Crews[review.Agent.Kind]; isCrew {
+			v.fail("cannot be of kind %s, whose workers have no way to give a verdict; choose another kind", review.Agent.Kind)
+		}
 	}
 	return review
 }

@@ -86,7 +86,7 @@ func TestEveryKey(t *testing.T) {
 		Tracker:    Tracker{Kind: Board, RequiredLabels: []string{"ready"}},
 		Polling:    Polling{Interval: time.Second},
 		Repository: Repository{BaseBranch: "1.10"},
-		Workspace:  Workspace{Root: "/home/me/ws", Strategy: Git, Setup: []string{"npm ci"}, Keep: []string{"node_modules"}, Copy: []string{"*.local"}},
+		Workspace:  Workspace{Root: "/home/me/ws", Strategy: Git, Setup: []string{"npm ci"}, Keep: []string{"node_modules"}, Copy: []string{"*.local"}, Retention: 14 * 24 * time.Hour},
 		Hooks:      Hooks{AfterCreate: "echo $UNSET\n\necho two", BeforeRun: "$UNSET", AfterRun: "one line", BeforeRemove: "true", Timeout: 2 * time.Second, OnHost: true},
 		Agent: Agent{
 			Choice: Choice{Kind: "claude", Command: "claude --key $UNSET", Model: "opus", Effort: "high"}, MaxMemory: Size{Bytes: 2 << 30}, Env: []string{"TOKEN"},
@@ -237,6 +237,7 @@ func TestInvalidSettings(t *testing.T) {
 		{"notify: [{url: ftp://" + secret + "}]", "notify[0].url", "http://"},
 		{"notify: [{url: https://a, command: b}]", "notify[0]", "not both"},
 		{"notify: [{command: b, on: [done]}]", "notify[0].on[0]", "one of parked"},
+		{"review: {agent: {kind: omx}}", "review.agent", "no way to give a verdict"},
 		{"review: {agent: {kind: command}}", "review.agent.command", "is needed"},
 	} {
 		t.Run(c.settings, func(t *testing.T) {
