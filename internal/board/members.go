@@ -68,7 +68,7 @@ func WakeLeaders(tx *store.Tx, member *model.Issue, by string) error {
 		case decided, leader.State.Closed(), leader.State == model.Landing:
 			return model.Errorf(model.CodeWrongState, "%s, which is in %s, takes no more work from its children; file a new issue", leader.Identifier, leader.State)
 		case leader.State == model.Parked && !leader.Team.Phase.Planning(), leader.State == model.Review:
-			plan.Resume(leader)
+			plan.Resume(leader, member)
 			if err := tx.SaveMove(leader, by); err != nil {
 				return err
 			}

@@ -233,8 +233,9 @@ func limitedStates(issue *model.Issue, from model.State) []string {
 
 func (p *planner) consider(issue *model.Issue) {
 	if wait, waits := p.obstacle(issue); waits {
-		wait.Issue = issue
-		p.wait(wait)
+		if wait.Issue = issue; !issue.State.Active() || !p.parkKnotted(issue, wait.Blocker) {
+			p.wait(wait)
+		}
 		return
 	}
 	// What a team has paid for is checked even if nothing more can be spent: each turn has a check of its own.
@@ -304,11 +305,7 @@ func (p *planner) obstacle(issue *model.Issue) (Wait, bool) {
 	if wait, waits := p.teamObstacle(issue); waits {
 		return wait, true
 	}
-	blocker := p.graph.unready(issue)
-	if blocker == nil && !issue.Leading() {
-		blocker = p.graph.outsideBlocker(issue, issue)
-	}
-	if blocker != nil {
+	if blocker := p.graph.heldUpBy(issue); blocker != nil {
 		return Wait{Kind: ForBlocker, Blocker: blocker}, true
 	}
 	if label := p.missingLabel(issue); label != "" {

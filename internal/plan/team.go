@@ -89,19 +89,42 @@ func (g *graph) reached(blocker, member *model.Issue) bool {
 // are taken on only after it, since all start from the team's branch, which must have its work.
 func (g *graph) outsideBlocker(team, under *model.Issue) *model.Issue {
 	for _, child := range g.teams[under] {
-		if child.Member != nil {
-			continue
-		}
-		for _, name := range child.BlockedBy {
-			if blocker := g.issues[name]; !g.within(blocker, team) && !g.reached(blocker, child) {
-				return blocker
-			}
-		}
-		if blocker := g.outsideBlocker(team, child); blocker != nil {
+		if blocker := g.outsiderOf(team, child); blocker != nil {
 			return blocker
 		}
 	}
 	return nil
+}
+
+func (g *graph) outsiderOf(team, child *model.Issue) *model.Issue {
+	if child.Member != nil {
+		return nil
+	}
+	for _, name := range child.BlockedBy {
+		if blocker := g.issues[name]; !g.within(blocker, team) && !g.reached(blocker, child) {
+			return blocker
+		}
+	}
+	return g.outsideBlocker(team, child)
+}
+
+// Early names the children that a team must not take on yet, because they wait for an issue outside it.
+func Early(snapshot *model.Snapshot, wf *workflow.Workflow, leader string) (names []string) {
+	g, team := newGraph(snapshot, wf), snapshot.Issues[leader]
+	for _, child := range g.teams[team] {
+		if g.outsiderOf(team, child) != nil {
+			names = append(names, child.Identifier)
+		}
+	}
+	return names
+}
+
+// heldUpBy returns a blocker, its own or a future task's, that keeps an issue from starting, or nil.
+func (g *graph) heldUpBy(issue *model.Issue) *model.Issue {
+	if blocker := g.unready(issue); blocker != nil || issue.Leading() {
+		return blocker
+	}
+	return g.outsideBlocker(issue, issue)
 }
 
 // resting returns the issue whose state keeps a member's agent from working, or nil.
@@ -152,7 +175,7 @@ func (p *planner) lead(issue *model.Issue) (needsRun bool) {
 			if stuck == nil || member.Reason == model.Question && stuck.Reason != model.Question {
 				stuck = member
 			}
-		case member.State == model.InProgress, member.State == model.Landing, member.State.Active() && p.graph.unready(member) == nil:
+		case member.State == model.InProgress, member.State == model.Landing, member.State.Active() && p.graph.heldUpBy(member) == nil:
 			moving = cmp.Or(moving, member)
 		default:
 			idle = cmp.Or(idle, member)
@@ -167,7 +190,7 @@ func (p *planner) lead(issue *model.Issue) (needsRun bool) {
 		return true
 	case stuck != nil:
 		p.Park = append(p.Park, Ruling{Issue: issue, Stuck: stuck.Identifier, Outcome: model.Park(stuck.Reason, describeStuck(stuck))})
-	default:
+	case !p.parkKnotted(issue, p.graph.outsideBlocker(issue, issue)):
 		p.wait(Wait{Issue: issue, Kind: ForTeam, Other: idle})
 	}
 	return false
@@ -307,9 +330,9 @@ func NoteResult(leader *model.Issue, worker string, failed bool) (quarantined bo
 	return quarantined
 }
 
-// Resume sets a team to work again for the sake of one member, with a fresh allowance.
-func Resume(leader *model.Issue) {
-	if leader.State == model.Parked {
+// Resume sets a team to work again for the sake of one member, with a fresh allowance if that has work to do.
+func Resume(leader, member *model.Issue) {
+	if leader.State == model.Parked && !member.State.Closed() {
 		leader.Allowance = model.Allowance{}
 	}
 	leader.State, leader.Reason, leader.Detail, leader.Work.Approved = model.InProgress, "", "", ""

@@ -28,7 +28,7 @@ func drawTeam(t *rapid.T) *teamPlay {
 			issue.Parent = rapid.SampledFrom(p.all[:min(n, 3)]).Draw(t, "parent").Identifier
 		}
 		for _, other := range p.all {
-			if (other.Parent == issue.Parent || other.Identifier == issue.Parent) && rapid.IntRange(0, 3).Draw(t, "blocked") == 3 {
+			if rapid.IntRange(0, 4).Draw(t, "blocked") == 4 {
 				issue.BlockedBy = append(issue.BlockedBy, other.Identifier)
 			}
 		}
@@ -39,6 +39,10 @@ func drawTeam(t *rapid.T) *teamPlay {
 
 func (p *teamPlay) children(parent *model.Issue) []*model.Issue {
 	return slices.DeleteFunc(slices.Clone(p.all), func(issue *model.Issue) bool { return issue.Parent != parent.Identifier })
+}
+
+func (p *teamPlay) descends(issue, from *model.Issue) bool {
+	return issue.Parent != "" && (issue.Parent == from.Identifier || p.descends(p.Snapshot.Issues[issue.Parent], from))
 }
 
 func (p *teamPlay) begin(issue *model.Issue) {
@@ -52,7 +56,7 @@ func (p *teamPlay) commit(next Plan) {
 	}
 	for _, issue := range next.Start {
 		for _, name := range issue.BlockedBy {
-			if name != issue.Parent && !p.Snapshot.Issues[name].Member.Joined {
+			if blocker := p.Snapshot.Issues[name]; !p.descends(issue, blocker) && (blocker.Member == nil || !blocker.Member.Joined) {
 				p.Fatalf("%s starts without the work of %s", issue.Identifier, name)
 			}
 		}
@@ -162,4 +166,13 @@ func TestTeamEndsInReviewOrWithAPerson(t *testing.T) {
 			t.Fatalf("nothing moves, and nobody is asked: %q", states)
 		}
 	})
+}
+
+func TestClosingATaskGrantsNoBudget(t *testing.T) {
+	for state, want := range map[model.State]int64{model.Cancelled: 5, model.Todo: 0} {
+		leader := &model.Issue{State: model.Parked, Team: &model.Team{}, Allowance: model.Allowance{Tokens: 5}}
+		if Resume(leader, &model.Issue{State: state}); leader.Allowance.Tokens != want {
+			t.Errorf("for a task in %s, the team has used %d tokens", state, leader.Allowance.Tokens)
+		}
+	}
 }

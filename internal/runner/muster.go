@@ -104,17 +104,27 @@ func (a *attempt) takeOn(tx *store.Tx, leader *model.Issue, children []*model.Is
 			return err
 		}
 	}
+	var early []string
+	if leader.Work.Head != "" && slices.ContainsFunc(children, plan.Recruit) {
+		snapshot, err := tx.Snapshot()
+		if err != nil {
+			return err
+		}
+		early = plan.Early(snapshot, a.Workflow.Whole(), leader.Identifier)
+	}
 	for _, child := range children {
 		if plan.Recruit(child) {
-			if early, err := awaitsOutsider(tx, leader, child); err != nil {
-				return err
-			} else if early {
+			if slices.Contains(early, child.Identifier) {
 				a.delegated = true
 				continue
 			}
 			child.Member = &model.Member{}
-			// It may need a blocker that has landed since the team began.
-			a.work.Refresh = a.work.Refresh || len(child.BlockedBy) > 0
+			// It, or a child of its own, may need a blocker that has landed since the team began.
+			own, err := tx.Children(child.Identifier)
+			if err != nil {
+				return err
+			}
+			a.work.Refresh = a.work.Refresh || len(child.BlockedBy)+len(own) > 0
 			if err := tx.Announce(leader, model.TaskWasCreated, "", child.Identifier, child.Title); err != nil {
 				return err
 			}
@@ -127,35 +137,6 @@ func (a *attempt) takeOn(tx *store.Tx, leader *model.Issue, children []*model.Is
 		}
 	}
 	return dropOwnBlockers(tx, leader)
-}
-
-// awaitsOutsider reports whether a child that came late has an open blocker that is nothing to do with its team.
-// It is taken on after that, when the team's branch can be given the blocker's work.
-func awaitsOutsider(tx *store.Tx, leader, child *model.Issue) (bool, error) {
-	if leader.Work.Head == "" {
-		return false, nil
-	}
-	ours, err := topOf(tx, leader)
-	for _, name := range child.BlockedBy {
-		var blocker, theirs *model.Issue
-		if err == nil {
-			blocker, err = tx.Issue(name)
-		}
-		if err == nil {
-			theirs, err = topOf(tx, blocker)
-		}
-		if err == nil && blocker.State != model.Done && theirs.ID != ours.ID {
-			return true, nil
-		}
-	}
-	return false, err
-}
-
-func topOf(tx *store.Tx, issue *model.Issue) (_ *model.Issue, err error) {
-	for err == nil && issue.Parent != "" {
-		issue, err = tx.Issue(issue.Parent)
-	}
-	return issue, err
 }
 
 // dropOwnBlockers unlinks a team's issue from blockers that work for it. It waits for those anyway.

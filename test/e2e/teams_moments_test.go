@@ -176,3 +176,33 @@ func TestPlanThatWasCutShortIsStillAskedFor(t *testing.T) {
 		t.Errorf("it asks %q", card.Detail)
 	}
 }
+
+func TestTeamThatWaitsForItselfIsParked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, plainAgent, "agent.sh", keepPrompt)
+	r.family("parent", "first")
+	between := r.create("between", "--blocked-by", "POD-2")
+	r.create("last", "--parent", "POD-1", "--blocked-by", between)
+	r.exits(3, "start", "--until-empty")
+	r.contains(r.is("POD-1", "parked:conflict").Detail, "make POD-3 a child of POD-1")
+	r.podium("board", "edit", between, "--parent", "POD-1")
+	r.podium("retry", "POD-1")
+	r.podium("start", "--until-empty")
+	r.is("POD-1", "review")
+}
+
+func TestLateChildWaitsForASiblingThatWentAlone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, plainAgent, "agent.sh", `case $PODIUM_ISSUE_TITLE:$(cat) in fails:*Again*) ;; fails:*) exit 1 ;; late:*) test -e alone || exit 1 ;; esac; touch $PODIUM_ISSUE_TITLE`)
+	r.family("parent", "fails")
+	alone := r.create("alone")
+	r.exits(3, "start", "--until-empty")
+	r.podium("board", "edit", alone, "--parent", "POD-1")
+	r.create("late", "--parent", "POD-1", "--blocked-by", alone)
+	r.podium("answer", "POD-2", "Again")
+	r.podium("steer", "POD-1", "Go on.")
+	r.podium("start", "--until-empty")
+	r.podium("approve", alone)
+	r.podium("start", "--until-empty")
+	r.is("POD-1", "review")
+}
