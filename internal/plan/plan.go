@@ -305,6 +305,10 @@ func (p *planner) obstacle(issue *model.Issue) (Wait, bool) {
 	if wait, waits := p.teamObstacle(issue); waits {
 		return wait, true
 	}
+	// A join moves the team's branch after it has marked its tasks, and so would a run of the team's own.
+	if at := slices.IndexFunc(p.graph.teams[issue], joining); at >= 0 {
+		return Wait{Kind: ForTeam, Other: p.graph.teams[issue][at]}, true
+	}
 	if blocker := p.graph.heldUpBy(issue); blocker != nil {
 		return Wait{Kind: ForBlocker, Blocker: blocker}, true
 	}

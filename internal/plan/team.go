@@ -289,6 +289,8 @@ func (p *planner) idleMember(issue *model.Issue) {
 	}
 }
 
+func joining(task *model.Issue) bool { return task.LiveFrom == model.Landing }
+
 // queueToJoin puts a finished task in its team's batch. Each team has a queue of its own, so none waits for the base branch's checks.
 func (p *planner) queueToJoin(task, leader *model.Issue) {
 	wait, waits := p.teamObstacle(task)
@@ -298,7 +300,7 @@ func (p *planner) queueToJoin(task, leader *model.Issue) {
 		p.wait(wait)
 	case p.Now.Before(task.RetryAt):
 		p.wait(Wait{Issue: task, Kind: ForRetry, Until: task.RetryAt})
-	case slices.ContainsFunc(p.taken(leader), func(m *model.Issue) bool { return m.LiveFrom == model.Landing }):
+	case slices.ContainsFunc(p.taken(leader), joining):
 		p.wait(Wait{Issue: task, Kind: ForBatch})
 	default:
 		at := slices.IndexFunc(p.Join, func(batch []*model.Issue) bool { return batch[0].Parent == task.Parent })

@@ -176,3 +176,13 @@ func TestClosingATaskGrantsNoBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestTeamsOwnRunWaitsForAJoinToEnd(t *testing.T) {
+	leader, task := newIssue(1, model.InProgress), newIssue(2, model.Landing)
+	leader.Team, leader.Work.Head = model.NewTeam(leader, model.TeamExec), "head"
+	task.Parent, task.Member, task.LiveRun, task.LiveFrom = leader.Identifier, &model.Member{Joined: true}, 1, model.Landing
+	snapshot := &model.Snapshot{Issues: map[string]*model.Issue{leader.Identifier: leader, task.Identifier: task}}
+	if next := Next(Input{Snapshot: snapshot, Workflow: codexWorkflow(), Now: noon}); len(next.Start) > 0 {
+		t.Error("it starts")
+	}
+}

@@ -38,6 +38,9 @@ func (l *lander) join(ctx context.Context, queue []*Job) error {
 // and marks the tasks, so after a crash the store knows which have joined.
 func (l *lander) extend(ctx context.Context, leader *model.Issue, chain []link) error {
 	work := leader.Work
+	if err := l.showJoined(ctx, &work); err != nil {
+		return err
+	}
 	work.Head, work.Verdict = chain[len(chain)-1].commit, ""
 	for _, k := range chain {
 		work.Unmarked = append(slices.Clip(work.Unmarked), k.job.Issue.Work.Unmarked...)
@@ -48,6 +51,7 @@ func (l *lander) extend(ctx context.Context, leader *model.Issue, chain []link) 
 	joined := &model.Outcome{Ending: model.Joined, Detail: "joined " + l.onto}
 	err := l.changeLeader(leader, leader.Work.Head, func(tx *store.Tx, now *model.Work) error {
 		now.Head, now.Verdict, now.Change, now.Branch, now.Unmarked = work.Head, work.Verdict, work.Change, work.Branch, work.Unmarked
+		now.Shown = work.Shown
 		for _, k := range chain {
 			task, err := tx.Held(k.job.Run)
 			if err != nil {
@@ -68,13 +72,22 @@ func (l *lander) extend(ctx context.Context, leader *model.Issue, chain []link) 
 	} else if err != nil {
 		return err
 	} else if shown, _ := l.Repo.Show(ctx, &work); shown {
-		// Should either step fail, the parent's next run brings the branch up to date.
+		// Should either step fail, showJoined makes up for it.
 		_ = l.changeLeader(leader, work.Head, func(_ *store.Tx, now *model.Work) error { now.Shown = work.Shown; return nil })
 	}
 	for _, k := range chain {
 		l.end(k.job, joined, "")
 	}
 	return nil
+}
+
+// showJoined comes before a team's Head moves. The last join may have moved the branch without
+// getting to note that, and its commit would then pass for a person's.
+func (r *Runner) showJoined(ctx context.Context, work *model.Work) (err error) {
+	if work.Branch != "" && work.Shown != work.Head {
+		_, err = r.Repo.Show(ctx, work)
+	}
+	return err
 }
 
 // changeLeader changes a team's work, if that is still at a commit and no run of its own has it.

@@ -22,6 +22,11 @@ func (a *attempt) position() error {
 		a.step("the repository no longer has its earlier work, as when it is cloned anew; starting afresh")
 		work = work.Afresh()
 	}
+	if a.Issue.Team != nil {
+		if err := a.showJoined(a.git, &work); err != nil {
+			return err
+		}
+	}
 	for _, adopt := range []func(context.Context, *model.Work) (bool, error){a.Repo.Adopt, a.Repo.AdoptPushed} {
 		if adopted, err := adopt(a.git, &work); err != nil {
 			return err

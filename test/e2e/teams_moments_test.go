@@ -1,9 +1,13 @@
 package e2e
 
 import (
+	"errors"
 	"strings"
 	"syscall"
 	"testing"
+
+	"podium/internal/secret"
+	"podium/internal/store"
 )
 
 // These tests give a person's commands at a team's awkward moments.
@@ -205,4 +209,28 @@ func TestLateChildWaitsForASiblingThatWentAlone(t *testing.T) {
 	r.podium("approve", alone)
 	r.podium("start", "--until-empty")
 	r.is("POD-1", "review")
+}
+
+func TestJoinThatWasNotNotedIsNotTakenForAPersonsCommit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, plainAgent, "agent.sh", `echo "$PODIUM_ISSUE_TITLE" >file`)
+	r.family("parent", "first")
+	r.podium("start", "--until-empty")
+	// This is what a crash leaves, or the parent's run if it begins, just after a join has moved the branch.
+	db, err := store.Open(r.stateDir(), new(secret.Redactor))
+	r.must(err)
+	r.must(errors.Join(db.Update(func(tx *store.Tx) error {
+		parent, err := tx.Issue("POD-1")
+		if err != nil {
+			return err
+		}
+		parent.Work.Shown = ""
+		return tx.Save(parent)
+	}), db.Close()))
+	r.podium("team", "task", "create", "-n", "POD-1", "--subject", "second")
+	r.podium("start", "--until-empty")
+	r.contains(r.sh("git show podium/POD-1:file"), "second")
+	if card := r.is("POD-1", "review"); card.Attempts > 0 {
+		t.Errorf("the parent's agent ran %d times", card.Attempts)
+	}
 }
