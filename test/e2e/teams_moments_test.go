@@ -8,6 +8,7 @@ import (
 
 	"podium/internal/secret"
 	"podium/internal/store"
+	"podium/test/hosted/github"
 )
 
 // These tests give a person's commands at a team's awkward moments.
@@ -233,4 +234,25 @@ func TestJoinThatWasNotNotedIsNotTakenForAPersonsCommit(t *testing.T) {
 	if card := r.is("POD-1", "review"); card.Attempts > 0 {
 		t.Errorf("the parent's agent ran %d times", card.Attempts)
 	}
+}
+
+func TestTicketsTeamMakesOnePullRequest(t *testing.T) {
+	r := newPullsRig(t, "", "")
+	ticket := r.add("parent")
+	r.podium("pause")
+	r.podium("start", "--once")
+	task := r.create("left", "--parent", ticket.id)
+	r.create("right", "--parent", ticket.id)
+	r.podium("resume")
+	r.drain()
+	r.equal(r.onRemote("for-each-ref --format='%(refname)'"), "refs/heads/main")
+	r.podium("approve", ticket.id)
+	pull := r.pullOf(ticket)
+	r.hasPulls(1)
+	r.equal(r.shown(pull), "left right")
+	r.is(task, "landing")
+	pull.MarkReady()
+	pull.Merge(github.Squash)
+	r.drain()
+	r.equal(orZero(r.is(task, "done").Landed), r.onRemote("rev-parse main"))
 }
