@@ -89,7 +89,7 @@ func (r *Runner) shareCheckLog(tx *store.Tx, run *model.Run) error {
 	}
 	file, err := os.Open(r.Project.LogOf(run.ID, project.CheckLog))
 	if err != nil {
-		return nil //nolint:nilerr // it ran none
+		return nil // It ran none.
 	}
 	defer file.Close()
 	return tx.ShareCheckLog(run.ID, tail.Of(file, sharedCheckLog))

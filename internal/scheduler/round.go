@@ -85,7 +85,7 @@ func (s *scheduler) round(mayStart bool) (next plan.Plan, err error) {
 	for _, job := range claimed.work {
 		s.Log.Info(describeStart(job, next.Assigned[job.Issue.ID]), job.Issue.Attr(), "attempt_id", job.Run.ID)
 		if s.cluster == nil {
-			s.floor.Start([]*runner.Job{job}, func(ctx context.Context) { s.runner.Work(ctx, job) })
+			s.floor.Start([]*runner.Job{job}, func(ctx context.Context) { _ = s.runner.Work(ctx, job) })
 		}
 	}
 	for _, batch := range claimed.batches {

@@ -55,10 +55,10 @@ func (r *rig) team() team.Status {
 	return decode[team.Status](r, "team", "status", "-n", "POD-1")
 }
 
-// panes returns, once they pass a test, the titles and the text of the panes that a team's attach command shows.
-func (r *rig) panes(attach string, pass func(string) bool) (shown string) {
+// panes waits until the titles and the text of the panes that a team's attach command shows pass a test.
+func (r *rig) panes(attach string, pass func(string) bool) {
 	r.Helper()
-	tmux := strings.TrimSuffix(attach, " attach")
+	tmux, shown := strings.TrimSuffix(attach, " attach"), ""
 	// tmux has no way to wait for a pane's text.
 	for ctx := r.lasting(); !pass(shown); time.Sleep(20 * time.Millisecond) {
 		if ctx.Err() != nil {
@@ -67,7 +67,6 @@ func (r *rig) panes(attach string, pass func(string) bool) (shown string) {
 		out, _ := r.command("sh", "-c", fmt.Sprintf(`%[1]s list-panes -a -F '#D #T' | while read id title; do echo "[$title]"; %[1]s capture-pane -p -t $id; done`, tmux)).Output()
 		shown = string(out)
 	}
-	return shown
 }
 
 func TestTeamRunsTasksAtOnceAndBringsOneBranch(t *testing.T) {
