@@ -20,7 +20,14 @@ func (r *Repo) Diff(ctx context.Context, from, to string, stat bool, out io.Writ
 	if stat {
 		form = []string{"--stat"}
 	}
-	return r.stream(ctx, nil, out, slices.Concat([]string{"diff-tree", "-r", "-M"}, form, []string{from, to})...)
+	return r.compare(ctx, from, to, out, form...)
+}
+
+// compare takes a large file for binary: to compare one by lines, git needs some 16 times its size in memory, and no run's limit covers that.
+func (r *Repo) compare(ctx context.Context, from, to string, out io.Writer, form ...string) error {
+	g := r.git
+	g.settings = []string{"-c", "core.bigFileThreshold=16m"}
+	return g.stream(ctx, nil, out, slices.Concat([]string{"diff-tree", "-r", "-M"}, form, []string{from, to})...)
 }
 
 // Watched names the files, by their paths in the repository, that decide how work is judged.
@@ -37,7 +44,7 @@ func (r *Repo) Measure(ctx context.Context, from, to string, watched Watched) (m
 	if from == to {
 		return m.result(), nil
 	}
-	err := r.stream(ctx, nil, m, "diff-tree", "-r", "-M", "--patch", "--unified=0", from, to)
+	err := r.compare(ctx, from, to, m, "--patch", "--unified=0")
 	return m.result(), err
 }
 

@@ -43,12 +43,14 @@ type git struct {
 	dir     string
 	env     []string
 	sandbox *proc.Policy
+	// settings come before each command.
+	settings []string
 	// timeout, if set, bounds each command.
 	timeout time.Duration
 }
 
 func (g git) spec(args ...string) proc.Spec {
-	return proc.Spec{Args: slices.Concat([]string{gitPath()}, safely, args), Dir: g.dir, Env: g.env, Sandbox: g.sandbox}
+	return proc.Spec{Args: slices.Concat([]string{gitPath()}, safely, g.settings, args), Dir: g.dir, Env: g.env, Sandbox: g.sandbox}
 }
 
 func (g git) stream(ctx context.Context, input io.Reader, out io.Writer, args ...string) error {
