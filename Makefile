@@ -38,9 +38,9 @@ lint: bin/golangci-lint bin/templ $(TYPESCRIPT)
 chaos:
 	go test -count=1 -v -timeout 30m ./test/e2e -run 'TestChaos|TestClusterFinishes' -kills $(or $(KILLS),100) -seed $(or $(SEED),1) -cluster-issues 300
 
-# make bench [SORTIE=path] [CONTRABASS=path] [TRELLIS=path] [GH_SYMPHONY=path] [ROWS=drain-large,report] [RUNS=3]
+# make bench [SORTIE=path] [CONTRABASS=path] [TRELLIS=path] [GH_SYMPHONY=path] [ROWS=drain-large,report] [RUNS=3] [SOAK=1h]
 bench: build
-	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(CONTRABASS),-contrabass $(CONTRABASS)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(GH_SYMPHONY),-gh-symphony $(GH_SYMPHONY)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS))
+	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(CONTRABASS),-contrabass $(CONTRABASS)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(GH_SYMPHONY),-gh-symphony $(GH_SYMPHONY)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS)) $(if $(SOAK),-soak $(SOAK))
 
 # Needs tmux and chromium.
 screenshots: screenshots-tui screenshots-web

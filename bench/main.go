@@ -56,6 +56,7 @@ var rows = []row{
 	{"channel-wait", channelWait},
 	{"channel-senders", channelSenders},
 	{"channel-host", channelHost},
+	{"soak", soakRow},
 }
 
 // peers each get a flag of their name, in lower case, for the path of their binary.
@@ -130,6 +131,7 @@ func parseFlags() (*suite, []row, error) {
 	}
 	names := flag.String("rows", "", "comma-separated `names` (default all): "+rowNames())
 	flag.IntVar(&s.runs, "runs", 3, "how many times to measure each row")
+	flag.DurationVar(&s.soak, "soak", 0, "how long the row soak lasts; without this it is left out")
 	flag.Parse()
 
 	switch {

@@ -23,6 +23,8 @@ type suite struct {
 	messengers    []messenger
 	validators    []validator
 	runs          int
+	// soak is how long that row lasts.
+	soak time.Duration
 	// dir holds the helper programs and every scratch folder.
 	dir   string
 	agent string
@@ -42,7 +44,7 @@ func (s *suite) buildHelpers(ctx context.Context) error {
 
 // inScratch calls use with a new repository of so many files, and removes all that it leaves.
 func (s *suite) inScratch(ctx context.Context, files int, use func(context.Context, *scratch) error) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	ctx, cancel := context.WithTimeout(ctx, trialLimit+s.soak)
 	defer cancel()
 	dir, err := os.MkdirTemp(s.dir, "trial-")
 	if err != nil {

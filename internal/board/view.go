@@ -218,3 +218,13 @@ func List(p *project.Project, state model.State, withComments bool) ([]*Card, er
 func Headings(p *project.Project, state model.State) ([]*model.Issue, error) {
 	return store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Headings(state) })
 }
+
+// Suggest returns the headings of some issues whose identifiers start with what was typed: open ones, and closed ones only if no open one fits.
+func Suggest(p *project.Project, typed string, limit int) ([]*model.Issue, error) {
+	return store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) {
+		if open, err := tx.Starting(typed, false, limit); len(open) > 0 || err != nil {
+			return open, err
+		}
+		return tx.Starting(typed, true, limit)
+	})
+}

@@ -80,21 +80,13 @@ func stateNames() (names []string) {
 	return names
 }
 
-// completeIssue offers open issues, and closed ones only if no open one fits.
 func (a *app) completeIssue(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var open, closed []cobra.Completion
+	var offers []cobra.Completion
 	err := a.withProject(cmd.Context(), reads, func(p *project.Project) error {
-		issues, err := board.Headings(p, "")
+		issues, err := board.Suggest(p, typed, maxCompletions)
 		for _, issue := range issues {
-			if !strings.HasPrefix(strings.ToLower(issue.Identifier), strings.ToLower(typed)) || slices.Contains(given, issue.Identifier) {
-				continue
-			}
-			list := &open
-			if issue.State == model.Done || issue.State == model.Cancelled {
-				list = &closed
-			}
-			if len(*list) < maxCompletions {
-				*list = append(*list, cobra.CompletionWithDesc(issue.Identifier, model.Printable(words.Fit(string(issue.State)+": "+issue.Title, 70))))
+			if !slices.Contains(given, issue.Identifier) {
+				offers = append(offers, cobra.CompletionWithDesc(issue.Identifier, model.Printable(words.Fit(string(issue.State)+": "+issue.Title, 70))))
 			}
 		}
 		return err
@@ -102,10 +94,7 @@ func (a *app) completeIssue(cmd *cobra.Command, given []string, typed string) ([
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	if len(open) == 0 {
-		open = closed
-	}
-	return open, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
 func completeProject(*cobra.Command, []string, string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {

@@ -37,7 +37,7 @@ func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Log
 	}
 	repo, _ := p.Repo(ctx)
 	r := runner.New(runner.Runner{Project: p, Repo: repo, Site: p.Survey(wf, repo), Log: log})
-	issues, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Issue, error) { return tx.Issues("") })
+	issues, err := store.Get(p.Store, (*store.Tx).Worked)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func awaitExit(pid int) {
 	if raw, err := handle.SyscallConn(); err == nil {
 		_ = raw.Read(func(fd uintptr) bool {
 			// Without WNOHANG, such a handle gives EAGAIN while the child lives.
-			return unix.Waitid(unix.P_PIDFD, int(fd), new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) != unix.EAGAIN //nolint:errorlint // a bare errno
+			return unix.Waitid(unix.P_PIDFD, int(fd), new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) != unix.EAGAIN
 		})
 	}
 }

@@ -211,7 +211,11 @@ func (r *Runner) announce(issue *model.Issue, outcome *model.Outcome, opened *mo
 	case issue.State == model.Retry:
 		message = "failed, tries again at " + plan.Clock(issue.RetryAt, now) + ": " + issue.Detail
 	case issue.State == model.Review && issue.Work.Branch != "" && issue.Type == model.Code:
-		message = fmt.Sprintf("ready for review on %s (%s, %s)", issue.Work.Branch, issue.Work.Change, plan.Checked(issue.Work.Verdict))
+		where := "on " + issue.Work.Branch
+		if r.Project.Store.Shared() {
+			where = "at " + model.Short(issue.Work.Head) // A cluster has no branches to look at.
+		}
+		message = fmt.Sprintf("ready for review %s (%s, %s)", where, issue.Work.Change, plan.Checked(issue.Work.Verdict))
 	case issue.State == model.Review:
 		message = "ready for review"
 	case outcome.Ending == model.Delegated, outcome.Ending == model.Joined:

@@ -69,9 +69,27 @@ func (tx *Tx) Issues(state model.State) ([]*model.Issue, error) {
 
 // Headings is Issues with only the fields of a one-line listing, which is several times faster.
 func (tx *Tx) Headings(state model.State) ([]*model.Issue, error) {
-	return all(tx, func(i *model.Issue) []any {
-		return []any{&i.Identifier, (*string)(&i.State), &i.Assignee, &i.Parent, &i.Title, asJSON{&i.Labels}}
-	}, `SELECT identifier, state, assignee, parent, title, labels FROM issues WHERE $1 IN ('', state) ORDER BY id`, state)
+	return all(tx, headingFields, selectHeadings+`WHERE $1 IN ('', state) ORDER BY id`, state)
+}
+
+const selectHeadings = `SELECT identifier, state, assignee, parent, title, labels FROM issues `
+
+func headingFields(i *model.Issue) []any {
+	return []any{&i.Identifier, (*string)(&i.State), &i.Assignee, &i.Parent, &i.Title, asJSON{&i.Labels}}
+}
+
+// Starting returns the headings of the oldest open issues, or closed ones, whose identifiers start with some text in either case.
+func (tx *Tx) Starting(text string, closed bool, limit int) ([]*model.Issue, error) {
+	which := `(state NOT IN ('done', 'cancelled') OR live_run <> 0)`
+	if closed {
+		which = `NOT ` + which
+	}
+	return all(tx, headingFields, selectHeadings+`WHERE `+which+` AND LOWER(SUBSTR(identifier, 1, LENGTH($1))) = LOWER($1) ORDER BY id LIMIT $2`, text, limit)
+}
+
+// Worked lists the issues that have had a run, oldest first.
+func (tx *Tx) Worked() ([]*model.Issue, error) {
+	return all(tx, issueFields, selectIssues+`WHERE id IN (SELECT issue FROM runs) ORDER BY id`)
 }
 
 // ClosedSince lists the issues that are closed and last changed at or after a time.

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"runtime"
 
 	"podium/internal/model"
 )
@@ -29,6 +30,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	family("scheduler_up", "gauge", "Whether a scheduler is running.")("", flag[view.Pid != 0])
 	family("paused", "gauge", "Whether dispatch is paused.")("", flag[status.Paused])
 	family("holds", "gauge", "Holds on dispatch.")("", float64(len(status.Holds)))
+	family("goroutines", "gauge", "Goroutines of this process.")("", float64(runtime.NumGoroutine()))
 	family("runs", "gauge", "Live runs.")("", float64(len(status.Running)))
 	issues := family("issues", "gauge", "Open issues, by state.")
 	for _, state := range model.States() {
