@@ -24,6 +24,8 @@ import (
 // bench is a workspace with the means to run the project's commands in it. An
 // agent's run has one; so does a check of a commit that no agent is working on.
 type bench struct {
+	// trial keeps events out of the issue's channel.
+	trial bool
 	*Runner
 	*Job
 	ws   *workspace.Workspace
@@ -88,7 +90,7 @@ func (r *Runner) freePort() (int, error) {
 }
 
 func (b *bench) post(event model.Event) {
-	if event.Run = b.Run.ID; event.Run != trialRun {
+	if event.Run = b.Run.ID; !b.trial {
 		b.Project.Store.Post(b.Issue.ID, event)
 	}
 }

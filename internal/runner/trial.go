@@ -46,7 +46,7 @@ func (r *Runner) Try(ctx context.Context, wf *workflow.Workflow, sample *model.I
 	own := *r
 	own.Workspaces = workspace.NewManager(p.Host, r.Repo, p.ID()+"-trial")
 	t := &Trial{own.newBench(job)}
-	t.bench.clean = true
+	t.bench.clean, t.bench.trial = true, true
 	path, view := workspace.ScratchPath(p.WorkspaceRoot(wf)), workspace.View{Branch: p.BranchOf(wf, sample), Onto: job.Onto}
 	err = t.bench.create(ctx, path, commit, view, func() error {
 		return t.bench.enter(p.HomeOf(filepath.Base(path)), tempOf(job.Run, scratchRole), view.Branch)

@@ -16,7 +16,7 @@ import (
 	postgrestest "podium/test/postgres"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 // place is one empty database, which may be opened several times.
 type place func() (*Store, error)
 
-func (p place) open(t *testing.T) *Store {
+func (p place) open(t testing.TB) *Store {
 	t.Helper()
 	s, err := p()
 	must(t, err)
@@ -48,7 +48,7 @@ func inSQLite(t *testing.T) place {
 	return func() (*Store, error) { return Open(dir, new(secret.Redactor)) }
 }
 
-func inPostgreSQL(t *testing.T) place {
+func inPostgreSQL(t testing.TB) place {
 	address := server.Database(t)
 	return func() (*Store, error) { return Connect(address, new(secret.Redactor)) }
 }
@@ -58,7 +58,7 @@ func onBoth(t *testing.T, test func(*testing.T, place)) {
 	t.Run("PostgreSQL", func(t *testing.T) { test(t, inPostgreSQL(t)) })
 }
 
-func file(t *testing.T, s *Store, issue model.Issue) *model.Issue {
+func file(t testing.TB, s *Store, issue model.Issue) *model.Issue {
 	t.Helper()
 	must(t, s.Update(func(tx *Tx) error { return tx.Insert(&issue, "", "tester") }))
 	return &issue
