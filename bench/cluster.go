@@ -204,6 +204,6 @@ func (c *cluster) firstTurn(ctx context.Context, t task) (time.Duration, error) 
 	if err != nil {
 		return 0, err
 	}
-	nanoseconds, err := strconv.ParseInt(string(content), 10, 64)
-	return time.Unix(0, nanoseconds).Sub(filed), err
+	arrived, err := parseStamp(string(content))
+	return arrived.Sub(filed), err
 }

@@ -119,8 +119,7 @@ func takeTurn(r request, arrived time.Time, out io.Writer) (notifications string
 	case "hold":
 	case "wait":
 		millis, _ := strconv.Atoi(words[2])
-		time.Sleep(time.Duration(millis) * time.Millisecond)
-		notifications += turnCompleted
+		time.AfterFunc(time.Duration(millis)*time.Millisecond, func() { _, _ = io.WriteString(out, turnCompleted) })
 	case "say":
 		count, _ := strconv.Atoi(words[2])
 		notifications += strings.Repeat(message, count) + turnCompleted
