@@ -113,7 +113,7 @@ func Next(in Input) Plan {
 		runningByHost:  map[string]int{},
 		trying:         map[string]bool{},
 		takenBy:        map[*model.Issue][]*model.Issue{},
-		Plan:           Plan{Assigned: map[int64]Assignment{}},
+		Plan:           Plan{Assigned: map[int64]Assignment{}, Waits: make([]Wait, 0, len(in.Snapshot.Issues))},
 	}
 	var startable, landable []*model.Issue
 	for _, issue := range p.inDispatchOrder() {
@@ -160,23 +160,29 @@ func Next(in Input) Plan {
 
 // inDispatchOrder sorts by priority, then age. A team's members have its place, so that it is not starved halfway.
 func (p *planner) inDispatchOrder() []*model.Issue {
-	issues := make([]*model.Issue, 0, len(p.Snapshot.Issues))
+	// The keys are copied out, since following a pointer for each comparison takes several times as long.
+	type place struct {
+		key   [6]int64
+		issue *model.Issue
+	}
+	places := make([]place, 0, len(p.Snapshot.Issues))
 	for _, issue := range p.Snapshot.Issues {
-		issues = append(issues, issue)
+		root := p.graph.root(issue)
+		places = append(places, place{[...]int64{urgency(root), root.CreatedAt.UnixMilli(), root.ID, urgency(issue), issue.CreatedAt.UnixMilli(), issue.ID}, issue})
 	}
-	urgency := func(i *model.Issue) int {
-		if i.Priority == nil {
-			return math.MaxInt
-		}
-		return *i.Priority
+	slices.SortFunc(places, func(a, b place) int { return slices.Compare(a.key[:], b.key[:]) })
+	issues := make([]*model.Issue, len(places))
+	for i := range places {
+		issues[i] = places[i].issue
 	}
-	slices.SortFunc(issues, func(a, b *model.Issue) int {
-		if x, y := p.graph.root(a), p.graph.root(b); x != y {
-			a, b = x, y
-		}
-		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
-	})
 	return issues
+}
+
+func urgency(issue *model.Issue) int64 {
+	if issue.Priority == nil {
+		return math.MaxInt64
+	}
+	return int64(*issue.Priority)
 }
 
 // supervise counts a live run, and stops it if it should not go on.

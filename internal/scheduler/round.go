@@ -40,7 +40,7 @@ func (s *scheduler) rest() {
 }
 
 // round plans, and carries the plan out. A plan that changes anything is made
-// again inside the writing transaction, where nothing can overtake it.
+// again inside the writing transaction, where nothing can overtake it, if anything has been committed since.
 func (s *scheduler) round(mayStart bool) (next plan.Plan, err error) {
 	db := s.project.Store
 	if err := db.View(s.refresh); err != nil {
@@ -66,11 +66,15 @@ func (s *scheduler) round(mayStart bool) (next plan.Plan, err error) {
 		}
 	}
 	var claimed claims
+	plannedAt := s.snapshot.Revision
 	err = db.Update(func(tx *store.Tx) error {
 		if err = s.refresh(tx); err == nil && s.deposed() {
 			return errDeposed
 		} else if err == nil {
-			next = s.plan(shortage)
+			// A cluster's hosts come and go with no new revision.
+			if s.snapshot.Revision != plannedAt || s.cluster != nil {
+				next = s.plan(shortage)
+			}
 			claimed, err = s.commit(tx, next)
 		}
 		return err

@@ -92,9 +92,10 @@ func (tx *Tx) Worked() ([]*model.Issue, error) {
 	return all(tx, issueFields, selectIssues+`WHERE id IN (SELECT issue FROM runs) ORDER BY id`)
 }
 
-// ClosedSince lists the issues that are closed and last changed at or after a time.
+// ClosedSince lists the closed issues that were worked on, and last changed at or after a time.
 func (tx *Tx) ClosedSince(since time.Time) ([]*model.Issue, error) {
-	return all(tx, issueFields, selectIssues+`WHERE state IN ('done', 'cancelled') AND updated_at >= $1 ORDER BY id`, millis{&since})
+	return all(tx, issueFields, selectIssues+`WHERE state IN ('done', 'cancelled') AND updated_at >= $1 AND (attempts > 0 OR work <> $2) ORDER BY id`,
+		millis{&since}, asJSON{&model.Work{}})
 }
 
 // Children lists the issues that have this parent.
