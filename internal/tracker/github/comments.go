@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"podium/internal/model"
 	"podium/internal/tracker"
@@ -57,7 +58,11 @@ func (a *api) Comment(ctx context.Context, ticket *model.Ticket, key, body strin
 	if i := slices.IndexFunc(all, func(c comment) bool { return strings.HasPrefix(c.Body, mark) }); i >= 0 {
 		return all[i].id(), nil
 	}
+	// A post that is cut short may still be stored, after the next try has looked for it. So it gets a moment to finish.
+	posting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })()
 	var posted comment
-	err = a.write(ctx, http.MethodPost, a.issueURL(ticket)+"/comments", map[string]string{"body": mark + "\n" + body}, &posted)
+	err = a.write(posting, http.MethodPost, a.issueURL(ticket)+"/comments", map[string]string{"body": mark + "\n" + body}, &posted)
 	return posted.id(), err
 }
