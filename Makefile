@@ -5,7 +5,7 @@ SLOW_AGENTS := test/agents/slow/node_modules/.package-lock.json
 CONTRACTS := test/contracts/node_modules/.package-lock.json
 TYPESCRIPT := test/browser/node_modules/.package-lock.json
 
-.PHONY: build generate test test-agents race lint chaos bench screenshots screenshots-tui screenshots-web
+.PHONY: build generate docs release release-dry release-check test test-agents race lint chaos bench screenshots screenshots-tui screenshots-web
 
 build:
 	go build -trimpath -o bin/podium ./cmd/podium
@@ -26,7 +26,12 @@ race: $(AGENTS) $(CONTRACTS)
 generate: bin/templ
 	bin/templ generate -path internal/web/pages
 
-lint: bin/golangci-lint bin/templ $(TYPESCRIPT)
+# The command and key references, and the workflow's schema.
+docs:
+	go run ./docs/gen
+
+lint: bin/golangci-lint bin/templ bin/actionlint $(TYPESCRIPT)
+	bin/actionlint
 	bin/templ generate -check -path internal/web/pages
 	test/browser/node_modules/.bin/tsc --noEmit -p test/browser
 	go vet ./...
@@ -41,6 +46,21 @@ chaos:
 # make bench [SORTIE=path] [CONTRABASS=path] [TRELLIS=path] [GH_SYMPHONY=path] [ROWS=drain-large,report] [RUNS=3] [SOAK=1h]
 bench: build
 	go run ./bench -podium bin/podium $(if $(SORTIE),-sortie $(SORTIE)) $(if $(CONTRABASS),-contrabass $(CONTRABASS)) $(if $(TRELLIS),-trellis $(TRELLIS)) $(if $(GH_SYMPHONY),-gh-symphony $(GH_SYMPHONY)) $(if $(ROWS),-rows $(ROWS)) $(if $(RUNS),-runs $(RUNS)) $(if $(SOAK),-soak $(SOAK))
+
+# A .deb must name a maintainer. Unless one is given, it is whoever made the last commit.
+release release-dry: export PACKAGE_MAINTAINER := $(or $(PACKAGE_MAINTAINER),$(shell git log -1 --format='%an <%ae>' 2>/dev/null))
+
+# Builds every package into dist/, and publishes nothing.
+release-dry: bin/goreleaser
+	bin/goreleaser release --snapshot --clean
+
+# Tries what release-dry left in dist/, and `go install` from a clone.
+release-check:
+	test/packages/check.sh
+
+# Publishes the tag that is checked out. The release workflow runs it.
+release: bin/goreleaser
+	bin/goreleaser release --clean
 
 # Needs tmux and chromium.
 screenshots: screenshots-tui screenshots-web
@@ -77,3 +97,10 @@ bin/templ: tools/go.mod tools/go.sum
 
 bin/golangci-lint: tools/go.mod tools/go.sum
 	go -C tools build -o ../bin/golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+# Each has a module of its own, so that its dependencies move no other tool's.
+bin/actionlint: tools/actionlint/go.mod tools/actionlint/go.sum
+	go -C tools/actionlint build -o ../../bin/actionlint github.com/rhysd/actionlint/cmd/actionlint
+
+bin/goreleaser: tools/goreleaser/go.mod tools/goreleaser/go.sum
+	go -C tools/goreleaser build -o ../../bin/goreleaser github.com/goreleaser/goreleaser/v2
