@@ -11,7 +11,7 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v6
@@ -24,10 +24,13 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 22
+      # Ubuntu denies these to ordinary users, and the sandboxes of Chromium and Codex are made of them.
+      - name: Allow user namespaces on this runner
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   packages:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v6
