@@ -12,7 +12,7 @@ import (
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"90": 90 * time.Second, "250ms": 250 * time.Millisecond, "5m": 5 * time.Minute, "2d": 48 * time.Hour, "": 0,
-		"-1s": -1, "1.5h": -1, "5mm": -1, "s": -1, "999999999d": -1,
+		"-1s": -1, "1h30m": 90 * time.Minute, "1h2d": -1, "5mm": -1, "s": -1, "999999999d": -1,
 	} {
 		if got, err := ParseDuration("it", text); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("%q: got %v, %v", text, got, err)

@@ -78,16 +78,17 @@ type Spawned struct {
 	Error    *model.Error `json:"error,omitempty"`
 }
 
-// ParseDuration reads a whole number of ms, s, m, h or d, with seconds if there is no unit. Empty is zero.
+// ParseDuration also takes a bare number, as seconds. Empty is zero.
 func ParseDuration(what, text string) (time.Duration, error) {
-	text = cmp.Or(strings.TrimSpace(text), "0")
-	digits := strings.TrimRight(text, "smhd")
-	count, err := strconv.ParseUint(digits, 10, 31)
-	unit := map[string]time.Duration{"ms": time.Millisecond, "": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": model.Day}[text[len(digits):]]
-	if err != nil || unit == 0 || time.Duration(count) > 10_000*model.Day/unit {
-		return 0, model.Errorf(model.CodeInvalid, "Invalid duration for %s: %s (use Ns / Nm / Nh / Nms)", what, text)
+	spelt := cmp.Or(strings.TrimSpace(text), "0")
+	if strings.Trim(spelt, "0123456789") == "" {
+		spelt += "s"
 	}
-	return time.Duration(count) * unit, nil
+	span, err := model.ParseDuration(spelt)
+	if err != nil {
+		return 0, model.Errorf(model.CodeInvalid, "Invalid duration for %s: %s; %v", what, text, err)
+	}
+	return span, nil
 }
 
 // settings is the part of .trellis/config.yaml that concerns channels.

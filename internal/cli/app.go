@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -61,7 +62,7 @@ func Main(args []string) int {
 	}
 	root.SetArgs(withUsualPort(root, args))
 	root.SetOut(os.Stdout)
-	err := cmp.Or(root.Execute(), a.out.Flush())
+	err := cmp.Or(reworded(root.ExecuteC()), a.out.Flush())
 	defer func() { _, _ = a.out.Flush(), a.err.Flush() }()
 	switch {
 	case err == nil:
@@ -107,14 +108,25 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       model.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().NFlag() == 0 || a.place.Config == "" {
-				return cmd.Help()
+		Args:          noOtherCommand,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if a.place.Config != "" {
+				return a.start(cmd.Context(), start)
 			}
-			return a.start(cmd.Context(), start)
+			cmd.Flags().Visit(func(flag *pflag.Flag) {
+				if cmd.PersistentFlags().Lookup(flag.Name) == nil {
+					err = model.Errorf(model.CodeInvalid, "--%s goes with `podium start`, or with --config FILE", flag.Name)
+				}
+			})
+			if err != nil {
+				return err
+			}
+			return cmd.Help()
 		},
 	}
 	start.addFlags(root, true)
+	root.Flags().BoolP("version", "v", false, "print the version")
+	alias(root.Flags(), "version", "show-version", "V")
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.place.Config, "config", "c", "", "the workflow `file` (default WORKFLOW.md in the project)")
 	flags.StringVar(&a.place.Dir, "project-dir", "", "the project `folder` (default the nearest one with WORKFLOW.md or .git)")
@@ -123,8 +135,9 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print results and errors as JSON")
 	flags.BoolVar(&a.noColor, "no-color", false, "print no colours")
 	flags.BoolVar(&a.verbose, "verbose", false, "show more detail")
-	root.MarkFlagsMutuallyExclusive("project-dir", "project-id")
-	root.SetFlagErrorFunc(usageError)
+	exclusive(root, "project-dir", "project-id")
+	alias(flags, "config", "workflow", "")
+	root.SetFlagErrorFunc(flagError)
 
 	for _, group := range []struct {
 		id, title string
@@ -132,7 +145,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.adopting(a.boardCommand()), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.projectCommand(), a.teamCommand(), a.channelCommand(), a.workerCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
-			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
+			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.askCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},
 		{groupMorning, "Review:", []*cobra.Command{
 			a.reportCommand(), a.reviewCommand(), a.diffCommand(), a.approveCommand(), a.reworkCommand(), a.rejectCommand(), a.draftCommand(), a.attemptCommand(),
@@ -145,13 +158,10 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.worktreeCommand(), a.databaseCommand(), a.e2eCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand(), repoCommand())
+	root.AddCommand(a.worktreeCommand(), a.databaseCommand(), a.e2eCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand())
+	root.AddCommand(a.formerCommands()...)
 	root.SetCompletionCommandGroupID(groupSetUp)
 	return root
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return model.Errorf(model.CodeInvalid, "%v; usage: %s", err, cmd.UseLine())
 }
 
 // access says whether a command may create the project's state.
@@ -175,26 +185,9 @@ func (a *app) command(use, short string, least, most int, mode access, act actio
 	}
 }
 
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, errors.New("an argument is missing"))
-		case most >= 0 && len(args) > most:
-			return usageError(cmd, errors.New("too many arguments (quote text that has spaces)"))
-		}
-		return nil
-	}
-}
-
 // group builds a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return model.Errorf(model.CodeInvalid, "unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
-		}
-		return cmd.Help()
-	}}
+	parent := &cobra.Command{Use: use, Short: short, Args: noOtherCommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	parent.AddCommand(commands...)
 	return parent
 }

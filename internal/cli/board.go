@@ -63,7 +63,7 @@ func (f *issueFlags) add(cmd *cobra.Command) {
 	f.set.StringVar(&f.parent, "parent", "", "the `issue` that it is a part of")
 	f.set.StringSliceVar(&f.labels, "labels", nil, "labels, separated by commas")
 	f.set.StringSliceVar(&f.blockedBy, "blocked-by", nil, "`issues` that must come first, separated by commas")
-	cmd.MarkFlagsMutuallyExclusive("description", "description-file")
+	exclusive(cmd, "description", "description-file")
 }
 
 // edit returns what sets the fields whose flags were given.
@@ -315,11 +315,17 @@ func (a *app) boardAssign() *cobra.Command {
 
 func (a *app) boardComment() *cobra.Command {
 	var body, file string
-	cmd := a.command("comment ID --body TEXT", "Comment on an issue", 1, 1, writes, func(_ context.Context, p *project.Project, args []string) (err error) {
-		if file != "" {
-			if body, err = a.readText(file, model.MaxText); err != nil {
-				return err
-			}
+	cmd := a.command("comment ID [TEXT]", "Comment on an issue", 1, -1, writes, func(_ context.Context, p *project.Project, args []string) (err error) {
+		switch {
+		case len(args) > 1 && body+file != "":
+			return model.Errorf(model.CodeInvalid, "the comment is given twice; quote a --body that has spaces")
+		case len(args) > 1:
+			body, err = a.message(args[1:])
+		case file != "":
+			body, err = a.readText(file, model.MaxText)
+		}
+		if err != nil {
+			return err
 		}
 		issue, err := board.Comment(p, args[0], actor(), body)
 		if err != nil {
@@ -329,6 +335,6 @@ func (a *app) boardComment() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&body, "body", "", "the comment")
 	cmd.Flags().StringVar(&file, "body-file", "", "read the comment from a `file`, or - for standard input")
-	cmd.MarkFlagsMutuallyExclusive("body", "body-file")
+	exclusive(cmd, "body", "body-file")
 	return cmd
 }

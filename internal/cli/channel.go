@@ -172,7 +172,7 @@ func (c *channelApp) create() *cobra.Command {
 	flags.StringVar(&topic.Cwd, "cwd", "", "the `folder` to record (default the working one)")
 	flags.StringVar(&by, "by", "main", "who makes it")
 	flags.BoolVar(&force, "force", false, "kill the workers of a channel of that name, and replace it")
-	flags.BoolVar(&topic.Ephemeral, "ephemeral", false, "hide it from the list, for `prune --ephemeral`")
+	flags.BoolVar(&topic.Ephemeral, "ephemeral", false, "hide it from the list, for 'prune --ephemeral'")
 	entries.add(cmd, "context-")
 	return cmd
 }

@@ -96,7 +96,7 @@ func (c *channelApp) messages() *cobra.Command {
 	filters.add(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&raw, "raw", false, "one event per line, as JSON")
-	flags.BoolVar(&follow, "follow", false, "go on with new events")
+	flags.BoolVarP(&follow, "follow", "f", false, "go on with new events")
 	flags.UintVar(&last, "last", 0, "only the last `N` that match")
 	flags.Int64Var(&query.Since, "since", 0, "only those after this `seq`")
 	flags.BoolVar(&noProgress, "no-progress", false, "leave out progress events")

@@ -51,11 +51,11 @@ func (c *channelApp) spawn() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&request.Resume, "resume", "", "go on with a conversation, by the sessionId of its spawned event")
 	flags.StringVar(&request.Sandbox, "sandbox", "", "read-only keeps it from writing its folder (default workspace-write)")
-	flags.StringVar(&request.WarnBefore, "warn-before", "", "warn this `long` before the timeout; 0 for never (default 5m)")
+	flags.StringVar(&request.WarnBefore, "warn-before", "", "warn this `duration` before the timeout; 0 for never (default 5m)")
 	flags.StringVar(&request.By, "by", "", "who spawns it (default main)")
 	flags.StringVar(&request.InboxPolicy, "inbox-policy", "", "explicitOnly, the default, or broadcastAndExplicit")
-	flags.StringVar(&request.IdleTimeout, "idle-timeout", "", "kill it when it has been idle this `long`; 0 for never (default 5m)")
-	flags.StringVar(&request.MaxLive, "max-live-workers", "", "refuse if this `many` are live; 0 for no limit (default 6)")
+	flags.StringVar(&request.IdleTimeout, "idle-timeout", "", "kill it when it has been idle for this `duration`; 0 for never (default 5m)")
+	flags.StringVar(&request.MaxLive, "max-live-workers", "", "refuse if this `number` are live; 0 for no limit (default 6)")
 	return cmd
 }
 

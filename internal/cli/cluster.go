@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"os"
 	"os/signal"
 	"strconv"
@@ -46,6 +47,7 @@ func (a *app) workerCommand() *cobra.Command {
 	cmd.Flags().StringVar(&worker.Address, "database-url", "", "the cluster's PostgreSQL `URL` (default $"+project.DatabaseVariable+")")
 	cmd.Flags().IntVar(&worker.Slots, "slots", 10, "the most runs at once")
 	cmd.Flags().StringVar(&worker.Name, "name", "", "the host's `name` (default the machine's)")
+	cmd.AddCommand(a.workerRunCommand())
 	return cmd
 }
 
@@ -87,7 +89,8 @@ func (a *app) printHosts(hosts []control.HostStatus, now time.Time) {
 }
 
 func (a *app) workflowHistory() *cobra.Command {
-	return a.command("history [REVISION]", "List the revisions that were in force, or print one", 0, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
+	var limit uint
+	cmd := a.command("history [REVISION]", "List the revisions that were in force, or print one", 0, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
 		var revision int64
 		if len(args) > 0 {
 			if revision, _ = strconv.ParseInt(args[0], 10, 64); revision < 1 {
@@ -97,6 +100,9 @@ func (a *app) workflowHistory() *cobra.Command {
 		revisions, err := control.WorkflowHistory(p, revision)
 		if err != nil {
 			return err
+		}
+		if revision == 0 {
+			revisions = revisions[uint(len(revisions))-min(limit, uint(len(revisions))):]
 		}
 		return a.result(revisions, func() {
 			if revision != 0 {
@@ -110,4 +116,7 @@ func (a *app) workflowHistory() *cobra.Command {
 			a.out.Table(rows)
 		})
 	})
+	cmd.Flags().UintVar(&limit, "limit", math.MaxInt32, "show at most this many of the newest")
+	cmd.Flag("limit").DefValue = "all"
+	return cmd
 }

@@ -51,7 +51,7 @@ func (a *app) pauseCommand() *cobra.Command {
 
 // span reads a --for flag, which may be empty.
 func span(text string) (time.Duration, error) {
-	duration, err := parseDuration(text)
+	duration, err := model.ParseDuration(text)
 	if text != "" && (err != nil || duration <= 0) {
 		return 0, model.Errorf(model.CodeInvalid, "--for must be a duration such as 90m, 8h or 2d, not %q", text)
 	}

@@ -39,7 +39,8 @@ func (a *app) e2eCommand() *cobra.Command {
 	flags.BoolVar(&options.NoPullRequest, "no-create-pr", false, "stop before a pull request would be opened")
 	flags.StringVar(&options.Repo, "repo", "", "use this disposable GitHub repository, `owner/name`, and merge into its default branch")
 	flags.StringVar(&options.APIURL, "api-url", "", "with --repo, the `address` of GitHub's API (default $GITHUB_API_URL, or github.com's)")
-	flags.DurationVar(&options.Settle, "settle", 30*time.Second, "with --repo, how long GitHub may take to show a change")
+	options.Settle = 30 * time.Second
+	flags.Var((*duration)(&options.Settle), "settle", "with --repo, how long GitHub may take to show a change")
 	return group("e2e", "Test this installation from ticket to merge", run)
 }
 

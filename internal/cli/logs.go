@@ -31,6 +31,9 @@ func (a *app) logsCommand() *cobra.Command {
 
 func (a *app) printEvent(to *printer, event *model.Event) {
 	if line := words.Event(event, a.verbose); line.Text != "" {
+		if event.Detail != nil && event.Detail.Kind == model.ProgressCheck {
+			line.Text = a.excerpt(line.Text)
+		}
 		line.Text = strings.TrimLeft(indent(line.Text, strings.Repeat(" ", len(time.TimeOnly)+1)), " ")
 		to.Printf("%s %s\n", words.Dim(event.At.Local().Format(time.TimeOnly)), line)
 	}

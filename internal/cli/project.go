@@ -42,13 +42,6 @@ func (a *app) projectListCommand() *cobra.Command {
 
 const noProjects = "There are no projects yet. `podium setup` makes one.\n"
 
-// repoCommand is for those who still type what gh-symphony once had.
-func repoCommand() *cobra.Command {
-	return &cobra.Command{Use: "repo", Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
-		return model.Errorf(model.CodeInvalid, "The 'repo' command has been removed. Use 'podium project start --project-dir <path>'.")
-	}}
-}
-
 // projectID is the --project-id flag, which stands for the --project-dir of a known project.
 type projectID struct{ dir *string }
 

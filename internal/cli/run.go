@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 	"sync"
@@ -20,25 +21,70 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var overrides model.Overrides
-	cmd := a.command("run TEXT", "Do one task in this repository, with no set-up", 1, -1, writes, func(ctx context.Context, p *project.Project, args []string) error {
+	var name, kind string
+	var cmd *cobra.Command
+	cmd = a.command("run TEXT", "Do one task in this repository, with no set-up", 0, -1, writes, func(ctx context.Context, p *project.Project, args []string) error {
+		switch {
+		case name != "" && len(args) > 0:
+			return usageError(cmd, errors.New("give the text of a new task or --issue, not both"))
+		case name != "":
+			return a.runIssue(ctx, p, name, kind)
+		case kind != "":
+			return usageError(cmd, errors.New("--type goes with --issue; `podium board create --type` files one"))
+		}
 		text, err := a.message(args)
 		if err != nil {
 			return err
 		}
-		ctx, stop := untilSignal(ctx)
-		defer stop()
-		issue, err := scheduler.FileTask(ctx, p, text, overrides, actor())
+		wf, err := p.Workflow()
 		if err != nil {
 			return err
 		}
+		return a.runOne(ctx, p, func(ctx context.Context) (*model.Issue, error) {
+			if err := wf.RequireRepository(); err != nil {
+				return nil, err
+			}
+			return scheduler.FileTask(ctx, p, text, overrides, actor())
+		})
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&overrides.Agent, "agent", "", "the `kind` of agent, such as codex, claude or opencode (default the workflow's, or the first on PATH)")
+	flags.StringArrayVar(&overrides.Checks, "check", nil, "a `command` that must pass; may be repeated (default the workflow's, or detected)")
+	flags.StringVar(&name, "issue", "", "work on this `issue` or ticket alone, in place of a new task")
+	flags.StringVar(&kind, "type", "", "with --issue: code or research (default its own)")
+	exclusive(cmd, "issue", "agent")
+	exclusive(cmd, "issue", "check")
+	return cmd
+}
+
+func (a *app) runIssue(ctx context.Context, p *project.Project, name, kind string) error {
+	return a.runOne(ctx, p, func(ctx context.Context) (*model.Issue, error) {
+		log, closeLog, err := a.openLog(slog.LevelWarn)
+		if err != nil {
+			return nil, err
+		}
+		defer closeLog()
+		return control.Summon(ctx, p, name, model.IssueType(strings.ToLower(kind)), actor(), log)
+	})
+}
+
+// runOne sees the issue that queue gives through, and prints how it fared.
+func (a *app) runOne(ctx context.Context, p *project.Project, queue func(context.Context) (*model.Issue, error)) error {
+	if err := requireHooks(p); err != nil {
+		return err
+	}
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	issue, err := queue(ctx)
+	if err != nil {
+		return err
+	}
+	if issue.State.Active() {
 		if err := a.seeTaskThrough(ctx, p, issue); err != nil {
 			return err
 		}
-		return a.printTaskResult(context.WithoutCancel(ctx), p, issue.Identifier)
-	})
-	cmd.Flags().StringVar(&overrides.Agent, "agent", "", "the `kind` of agent, such as codex, claude or opencode (default the workflow's, or the first on PATH)")
-	cmd.Flags().StringArrayVar(&overrides.Checks, "check", nil, "a `command` that must pass; may be repeated (default the workflow's, or detected)")
-	return cmd
+	}
+	return a.printTaskResult(context.WithoutCancel(ctx), p, issue.Identifier)
 }
 
 func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *model.Issue) error {
@@ -47,8 +93,11 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 		return err
 	}
 	checks := strings.Join(wf.For(issue).Checks, " && ")
-	a.err.Printf("%s starts from the last commit on %s. Checks: %s\n", words.Bold(issue.Identifier), cmp.Or(issue.Work.Onto, "the remote's base branch"),
-		cmp.Or(checks, "none were found, so the work will be unchecked; give one with --check"))
+	start := "starts from the last commit on " + cmp.Or(issue.Work.Onto, "the base branch")
+	if issue.Worked() {
+		start = "goes on from its work so far"
+	}
+	a.err.Printf("%s %s. Checks: %s\n", words.Bold(issue.Identifier), start, cmp.Or(checks, "none were found, so the work will be unchecked; give one with --check, or under `checks` in WORKFLOW.md"))
 	if pid := p.SchedulerPid(); pid != 0 {
 		a.err.Printf("A scheduler is running (pid %d), and has the first claim on it.\n", pid)
 	}
@@ -89,8 +138,11 @@ func (a *app) printTaskResult(ctx context.Context, p *project.Project, identifie
 		if card.Branch != nil {
 			a.out.Printf(" on %s; %s\n\n", *card.Branch, words.Spent(card.Spend))
 		}
-		if card.State == model.Review {
-			standings[0].Next = "podium diff " + identifier + ", then podium approve " + identifier
+		if show := "diff"; card.State == model.Review {
+			if card.Type == model.Research {
+				show = "draft show"
+			}
+			standings[0].Next = "podium " + show + " " + identifier + ", then podium approve " + identifier
 		}
 		a.printStanding(standings[0])
 	})

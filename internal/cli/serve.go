@@ -118,7 +118,7 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	options.addFlags(cmd, false)
 	cmd.Flags().BoolVar(&options.reload, "reload", false, "apply edits to the workflow at once, also with a profile other than local")
-	cmd.MarkFlagsMutuallyExclusive("reload", "no-reload")
+	exclusive(cmd, "reload", "no-reload")
 	return cmd
 }
 

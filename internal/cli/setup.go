@@ -45,7 +45,8 @@ func (a *app) setupCommand(name string) *cobra.Command {
 	flags.StringVar(&request.APIURL, "api-url", "", "the tracker's `address`, for GitHub Enterprise")
 	flags.StringSliceVar(&request.Active, "active", nil, "the `columns` whose tickets agents take")
 	flags.StringSliceVar(&request.Terminal, "terminal", nil, "the `columns` that end the work")
-	flags.StringSliceVar(&request.Labels, "label", nil, "take only tickets with these `labels` (default podium, on GitHub Issues)")
+	flags.StringSliceVar(&request.Labels, "labels", nil, "take only tickets with these `labels` (default podium, on GitHub Issues)")
+	alias(flags, "labels", "label", "")
 	flags.BoolVar(&request.AssignedOnly, "assigned-only", false, "take only tickets that are assigned to you")
 	flags.StringArrayVar(&request.Checks, "check", nil, "a `command` that every change must pass; may be repeated (default detected)")
 	return cmd

@@ -56,7 +56,7 @@ func (o *startOptions) addFlags(cmd *cobra.Command, hidden bool) {
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	o.web.addFlags(cmd)
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = hidden || flag.Name == detachedFlag })
-	cmd.MarkFlagsMutuallyExclusive("once", "until-empty")
+	exclusive(cmd, "once", "until-empty")
 }
 
 func (a *app) startCommand() *cobra.Command {
@@ -111,6 +111,9 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		return a.withProject(ctx, reads, func(p *project.Project) error { return a.dryRun(ctx, p) })
 	}
 	return a.withProject(ctx, writes, func(p *project.Project) error {
+		if err := requireHooks(p); err != nil {
+			return err
+		}
 		if !options.noTUI && a.hasScreen() {
 			a.journal = tui.NewJournal()
 		}
@@ -157,7 +160,18 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 	})
 }
 
+func requireHooks(p *project.Project) error {
+	wf, err := p.Workflow()
+	if err != nil {
+		return err
+	}
+	return wf.RequireHooks()
+}
+
 func (a *app) dryRun(ctx context.Context, p *project.Project) error {
+	if err := requireHooks(p); err != nil {
+		return err
+	}
 	log, closeLog, err := a.openLog(slog.LevelWarn)
 	if err != nil {
 		return err
@@ -214,7 +228,7 @@ func moment(flag, text string, now time.Time, way direction) (time.Time, error) 
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if span, err := parseDuration(text); err == nil && span >= 0 {
+	if span, err := model.ParseDuration(text); err == nil {
 		return now.Add(time.Duration(way) * span), nil
 	}
 	for _, layout := range []string{"15:04", time.TimeOnly} {
@@ -234,15 +248,6 @@ func moment(flag, text string, now time.Time, way direction) (time.Time, error) 
 		}
 	}
 	return time.Time{}, model.Errorf(model.CodeInvalid, "%s must be a time such as 07:00 or 2030-01-31, or a duration such as 8h or 2d, not %q", flag, text)
-}
-
-// parseDuration is time.ParseDuration with days.
-func parseDuration(text string) (time.Duration, error) {
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		hours, err := time.ParseDuration(days + "h")
-		return 24 * min(hours, 10_000*time.Hour), err
-	}
-	return time.ParseDuration(text)
 }
 
 func (a *app) watchdogCommand() *cobra.Command {

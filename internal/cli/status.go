@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"podium/internal/control"
+	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/words"
 )
@@ -33,7 +35,7 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "stay open in the terminal UI; quitting leaves the scheduler running")
 	cmd.Flags().BoolVar(&all, "all", false, "a line for each of your projects")
-	cmd.MarkFlagsMutuallyExclusive("watch", "all")
+	exclusive(cmd, "watch", "all")
 	return cmd
 }
 
@@ -42,11 +44,17 @@ type localStatus struct {
 	*control.Status
 	Dashboard string `json:"dashboard,omitempty"`
 	EnvDigest string `json:"env_digest,omitempty"`
+	// Applied is the revision of the workflow that a scheduler last took.
+	Applied *model.Revision `json:"workflow_applied,omitempty"`
 }
 
 func statusOf(p *project.Project) (*localStatus, error) {
 	status, err := control.StatusOf(p)
-	return &localStatus{status, p.Dashboard(), p.EnvDigest()}, err
+	if err != nil {
+		return nil, err
+	}
+	applied, err := control.AppliedWorkflow(p)
+	return &localStatus{status, p.Dashboard(), p.EnvDigest(), applied}, err
 }
 
 func (a *app) printStatuses(all []ofProject[localStatus]) {
@@ -85,6 +93,9 @@ func (a *app) printStatus(p *project.Project) error {
 		if status.Tracker != nil {
 			head = slices.Insert(head, 4, []string{"Tracker", words.Tracker(status.Tracker, now)})
 		}
+		if applied := local.Applied; applied != nil && status.Scheduler != nil {
+			head = append(head, []string{"In force", fmt.Sprintf("revision %d (%s), since %s", applied.ID, applied.Digest, applied.AppliedAt.Local().Format(time.DateTime))})
+		}
 		if local.Dashboard != "" {
 			head = append(head, []string{"Dashboard", local.Dashboard})
 		}
@@ -94,6 +105,13 @@ func (a *app) printStatus(p *project.Project) error {
 		a.out.Table(head)
 		if status.Tracker != nil && status.Tracker.Failure != nil {
 			a.out.Printf("\n%s %s\n", words.Bad("The last read of the tracker failed:"), status.Tracker.Failure.Message)
+		}
+		if status.Tracker != nil && len(status.Tracker.Denied) > 0 {
+			var names []string
+			for _, denied := range status.Tracker.Denied {
+				names = append(names, denied.Identifier)
+			}
+			a.out.Printf("\n%s %s\n", words.Bad("The token may not write to "+model.Some(names)+":"), status.Tracker.Denied[0].Why)
 		}
 		if status.WorkflowError != "" {
 			a.out.Printf("\n%s %s\n", words.Bad("The workflow file cannot be used:"), status.WorkflowError)
@@ -148,7 +166,11 @@ func (a *app) printStanding(standing *control.Standing) {
 	if standing.Reason != "" {
 		state += ", " + string(standing.Reason)
 	}
-	a.out.Printf("%s %s (%s)\n%s\n", words.Bold(standing.Identifier), standing.Title, words.InState(standing.State, state), indent(standing.Why, "  "))
+	why := standing.Why
+	if standing.Reason == model.ChecksFailed || standing.Reason == model.SetupFailed {
+		why = a.excerpt(why)
+	}
+	a.out.Printf("%s %s (%s)\n%s\n", words.Bold(standing.Identifier), standing.Title, words.InState(standing.State, state), indent(why, "  "))
 	if standing.Next != "" {
 		a.out.Printf("Next: %s\n", standing.Next)
 	}

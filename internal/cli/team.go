@@ -202,7 +202,7 @@ func (t *teamApp) printHealth(h *team.Health) {
 }
 
 func addSilenceFlag(cmd *cobra.Command, silence *time.Duration) {
-	cmd.Flags().DurationVar(silence, "max-silence", 0, "also count a worker as dead whose task has logged nothing for this `duration`")
+	cmd.Flags().Var((*duration)(silence), "max-silence", "also count a worker as dead whose task has logged nothing for this `duration`")
 }
 
 func (t *teamApp) health() *cobra.Command {
@@ -238,7 +238,7 @@ func (t *teamApp) restart() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&how.Worker, "worker", "", "the `worker` to restart")
 	flags.BoolVar(&dead, "dead", false, "restart all that are dead")
-	flags.DurationVar(&how.Grace, "grace", 0, "let its run go on for this `duration`, in case it ends by itself")
+	flags.Var((*duration)(&how.Grace), "grace", "let its run go on for this `duration`, in case it ends by itself")
 	flags.BoolVar(&keepState, "keep-state", true, "go on in the same conversation; the files are kept either way")
 	flags.BoolVar(&how.Reassign, "reassign", false, "give its task to whichever worker is first free")
 	flags.IntVar(&how.MaxRetries, "max-retries", team.DefaultRetries, "refuse after so many restarts with no task completed")

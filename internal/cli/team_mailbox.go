@@ -94,6 +94,6 @@ func (t *teamApp) events() *cobra.Command {
 	flags.StringVar(&filter.Task, "task", "", "only those of this `task`")
 	flags.Int64Var(&filter.After, "after", 0, "only those after the event with this `id`")
 	flags.BoolVar(&await, "await", false, "print the first such event, waiting for it if there is none yet")
-	flags.DurationVar(&timeout, "timeout", 0, "await, and exit with 124 after this `duration`")
+	flags.Var((*duration)(&timeout), "timeout", "await, and exit with 124 after this `duration`")
 	return cmd
 }

@@ -69,6 +69,9 @@ func (a *app) printValid(report *workflow.Report) {
 		{"Dialect", string(report.Dialect)}, {"Lifecycle", string(report.Lifecycle)}, {"Tracker", report.Tracker},
 		{"Agent", cmp.Or(report.Agent, "none was found on PATH")}, {"Checks", cmp.Or(strings.Join(report.Checks, "; "), "none")},
 	}
+	if len(report.DeferredHooks) > 0 {
+		rows = append(rows, []string{"Deferred", strings.Join(report.DeferredHooks, ", ") + ": the script is looked for in each workspace"})
+	}
 	a.out.Table(rows)
 	a.out.Printf("\n")
 	rows = [][]string{{"TIMEOUT", "VALUE", "FROM"}}
@@ -116,7 +119,7 @@ func (a *app) workflowPreview() *cobra.Command {
 	cmd.Flags().StringVar(&request.Issue, "issue", "", "the `issue`, which is read from the tracker")
 	cmd.Flags().BoolVar(&request.Bare, "empty", false, "use a sample with no description, labels, priority or blockers")
 	cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "show the retry with this `number`")
-	cmd.MarkFlagsMutuallyExclusive("issue", "empty")
+	exclusive(cmd, "issue", "empty")
 	return cmd
 }
 

@@ -24,6 +24,7 @@ func (a *app) worktreeCommand() *cobra.Command {
 		defer a.err.Printf("This was a dry run; `podium worktree gc --yes` removes.\n")
 		return cmp.Or(a.printFolders(every(ctx, p, false), "would be removed"), a.out.Flush())
 	})
+	gc.Aliases = []string{"cleanup"}
 	gc.Flags().BoolVar(&yes, "yes", false, "remove it")
 	gc.Flags().BoolVar(&dryRun, "dry-run", false, "only show it, even with --yes")
 	merged := a.command("cleanup-merged-prs", "Ask GitHub which pull requests are merged, and remove their workspaces", 0, 0, writes,

@@ -63,3 +63,12 @@ func WorkflowHistory(p *project.Project, revision int64) ([]*model.Revision, err
 	found.Text = p.Redactor.Redact(found.Text)
 	return []*model.Revision{found}, nil
 }
+
+// AppliedWorkflow is the last revision that was in force, without its text, or nil.
+func AppliedWorkflow(p *project.Project) (*model.Revision, error) {
+	last, err := store.Get(p.Store, func(tx *store.Tx) (*model.Revision, error) { return tx.Workflow(0) })
+	if last != nil {
+		last.Text = ""
+	}
+	return last, err
+}

@@ -110,7 +110,11 @@ func (o *Outlook) standingToGo(issue *model.Issue) *Standing {
 	if issue.State == model.Review {
 		standing.Why = "must be restacked on its blockers' new work; " + standing.Why
 	} else if issue.Detail != "" {
-		standing.Why = "queued again: " + issue.Detail + "\n" + standing.Why
+		between := "; "
+		if strings.Contains(issue.Detail, "\n") {
+			between = "\n"
+		}
+		standing.Why = "queued again: " + issue.Detail + between + standing.Why
 	}
 	return standing
 }

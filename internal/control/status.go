@@ -48,6 +48,34 @@ type TrackerStatus struct {
 	model.Sync
 	// Unsent counts the writes that have yet to reach it.
 	Unsent int `json:"unsent"`
+	// Denied lists the tickets whose writes wait because the token may not make them.
+	Denied []DeniedWrite `json:"denied,omitempty"`
+}
+
+// DeniedWrite is one ticket's.
+type DeniedWrite struct {
+	Identifier string `json:"identifier"`
+	*model.Denial
+}
+
+func (s *TrackerStatus) readOutbox(tx *store.Tx) (err error) {
+	if s.Unsent, err = tx.TicketWrites(); err != nil || s.Unsent == 0 {
+		return err
+	}
+	notices, err := tx.Outbox()
+	for _, notice := range notices {
+		if notice.Write == nil || notice.Tries == 0 {
+			continue
+		}
+		issue, err := tx.IssueByID(notice.Write.Issue)
+		if err != nil {
+			return err
+		}
+		if denial := issue.Ticket.Denied; denial != nil {
+			s.Denied = append(s.Denied, DeniedWrite{issue.Identifier, denial})
+		}
+	}
+	return err
 }
 
 // HoldStatus is a hold with its explanation.
@@ -160,7 +188,7 @@ func (o *Outlook) Status(p *project.Project, earlier *Status) (*Status, error) {
 	return status, p.Store.View(func(tx *store.Tx) (err error) {
 		if o.Workflow.Tracker.Hosted() {
 			status.Tracker = &TrackerStatus{Kind: o.Workflow.Tracker.Kind, Sync: controls.Sync}
-			if status.Tracker.Unsent, err = tx.TicketWrites(); err != nil {
+			if err := status.Tracker.readOutbox(tx); err != nil {
 				return err
 			}
 		}

@@ -159,8 +159,8 @@ func (e *exam) checkStart(ctx context.Context) {
 func (e *exam) checkCopy(ctx context.Context) {
 	const check = "workflow copy"
 	address, repo, onto := e.wf.Repository.CloneURL, e.repo, e.onto
-	if address == "" && e.wf.RepoPerTicket() {
-		address = e.wf.RemoteOf(e.sample())
+	if sample := e.sample(); sample.Ticket != nil {
+		address = e.wf.RemoteOf(sample)
 	}
 	if info, err := os.Lstat(e.wf.Path); err != nil || !info.Mode().IsRegular() || e.hasFailed("workspace") ||
 		address == "" && (repo == nil || e.wf.Path == filepath.Join(repo.Top, workflow.FileName)) {

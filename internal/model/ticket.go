@@ -49,6 +49,16 @@ type TicketNotes struct {
 	Awaits []Blocker `json:"awaits,omitempty"`
 	// Heard lists the comments that the agent has been given, or that Podium wrote.
 	Heard []string `json:"heard,omitempty"`
+	// Type is a person's choice, which beats the labels.
+	Type IssueType `json:"type,omitempty"`
+	// Denied is set while the tracker does not let the token write to it.
+	Denied *Denial `json:"denied,omitempty"`
+}
+
+// Denial is a tracker's refusal of writes to one ticket.
+type Denial struct {
+	Since time.Time `json:"since"`
+	Why   string    `json:"why"`
 }
 
 // Phase is what a ticket's state means to the workflow.

@@ -95,8 +95,11 @@ func (p *Project) Close() error {
 
 func locate(options Options) (string, error) {
 	if options.Config != "" {
-		if info, err := os.Stat(options.Config); err != nil || info.IsDir() {
+		if info, err := os.Stat(options.Config); err != nil {
 			return "", model.Errorf(workflow.CodeMissingFile, "there is no workflow file at %s; check the path", options.Config)
+		} else if info.IsDir() {
+			return "", model.Errorf(workflow.CodeMissingFile, "there is no workflow file at %s, which is a folder; "+
+				"give a project's with --project-dir, and one for Podium's state in PODIUM_HOME", options.Config)
 		}
 		options.Dir = cmp.Or(options.Dir, filepath.Dir(options.Config))
 	}

@@ -25,6 +25,8 @@ type reading struct {
 	// comments are those of the one record.
 	comments []tracker.Comment
 	entries  map[string]tracker.Entry
+	// named says that a person has asked for the one record, in whatever state it is.
+	named bool
 }
 
 // update is one issue as a reading changes it.
@@ -74,7 +76,7 @@ func (m *Mirror) apply(tx *store.Tx, l *link, read reading) (updates []update, e
 			m.log.Warn("passed over", "error", err)
 			continue
 		}
-		issue, err := issueFor(tx, record, wf)
+		issue, err := issueFor(tx, record, wf, read.named)
 		if err != nil {
 			return nil, err
 		}
@@ -134,10 +136,10 @@ func save(tx *store.Tx, before, issue *model.Issue) error {
 	return tx.Save(issue)
 }
 
-// issueFor finds or files the issue of a ticket. It returns nil for a new ticket that is not for Podium.
-func issueFor(tx *store.Tx, record *tracker.Record, wf *workflow.Workflow) (*model.Issue, error) {
+// issueFor finds or files the issue of a ticket. It returns nil for a new ticket that is not for Podium, unless a person has named it.
+func issueFor(tx *store.Tx, record *tracker.Record, wf *workflow.Workflow, named bool) (*model.Issue, error) {
 	issue, err := tx.IssueOfTicket(record.ID)
-	if issue != nil || err != nil || record.Phase != model.PhaseActive || record.Unfit != "" {
+	if issue != nil || err != nil || !named && (record.Phase != model.PhaseActive || record.Unfit != "") {
 		return issue, err
 	}
 	identifier := record.Identifier
@@ -184,7 +186,7 @@ func (m *Mirror) absorb(tx *store.Tx, l *link, issue *model.Issue, record *track
 	ticket.Vouched = accepted || ticket.Vouched && !ticket.Phase.Terminal()
 	issue.Priority, issue.Labels, issue.Assignee = draft.Priority, draft.Labels, draft.Assignee
 	if !issue.Worked() {
-		issue.Type = draft.Type
+		issue.Type = cmp.Or(ticket.Type, draft.Type)
 	}
 	var news []string
 	// Once a stranger's text is accepted, their edits are not.

@@ -63,6 +63,15 @@ func (m *Mirror) Run(ctx context.Context, once bool) error {
 	}
 }
 
+// Once is one poll, of which `podium status` then tells.
+func (m *Mirror) Once(ctx context.Context) error {
+	err := m.Poll(ctx)
+	if err == nil {
+		m.publish(nil)
+	}
+	return err
+}
+
 // wait returns false if ctx ends. A call to Wake cuts it short, but to no less than least.
 func (m *Mirror) wait(ctx context.Context, usual, least time.Duration) bool {
 	earliest := time.After(least)

@@ -2,8 +2,10 @@ package tickets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"podium/internal/model"
 	"podium/internal/store"
@@ -14,7 +16,7 @@ import (
 func (m *Mirror) Takes(notice *model.Notice) bool { return notice.Write != nil }
 
 // Deliver implements outbox.Courier. A write is kept through any outage, and
-// dropped only if the tracker says that it can never be made.
+// dropped only if the tracker says that it can never be made, or goes on denying it.
 func (m *Mirror) Deliver(ctx context.Context, notice *model.Notice) error {
 	if err := m.workflow.Load().Tracker.RequireWritable(); err != nil {
 		// A move is skipped. A comment was approved before the setting was made, and is kept.
@@ -38,20 +40,37 @@ func (m *Mirror) Deliver(ctx context.Context, notice *model.Notice) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	hopeless := tracker.HasStatus(err, http.StatusGone, http.StatusUnprocessableEntity)
-	if hopeless || notice.Tries == 0 {
-		text := "cannot write to its ticket; the write is kept, and tried again"
-		if hopeless {
-			text = "the tracker refuses a write to its ticket, which is dropped"
-		}
-		m.log.Warn(text, issue.Attr(), "error", err)
-		warning := &model.Progress{Kind: model.ProgressWarning, Text: text + ": " + err.Error()}
-		m.project.Store.Post(issue.ID, model.Event{Kind: model.EventProgress, By: model.ByPodium, Payload: model.Payload{Detail: warning}})
-	}
-	if hopeless {
+	return m.weigh(issue, notice, err)
+}
+
+// deniedFor is how long a write is kept that the token may not make. A person has
+// the morning to grant the right, but a locked ticket's writes do not wait for ever.
+const deniedFor = model.Day
+
+// weigh says what became of a write that failed, and returns nil if it is given up.
+func (m *Mirror) weigh(issue *model.Issue, notice *model.Notice, failure error) error {
+	denied := tracker.HasStatus(failure, http.StatusForbidden, http.StatusNotFound)
+	switch earlier := issue.Ticket.Denied; {
+	case tracker.HasStatus(failure, http.StatusGone, http.StatusUnprocessableEntity):
+		m.warn(issue, "the tracker refuses a write to its ticket, which is dropped", failure)
 		return nil
+	case denied && earlier == nil:
+		m.warn(issue, "the token may not write to its ticket; grant that within a day, or the write is dropped", failure)
+		denial := &model.Denial{Since: time.Now(), Why: m.project.Redactor.Redact(failure.Error())}
+		return errors.Join(failure, m.note(issue, func(ticket *model.Ticket) { ticket.Denied = denial }))
+	case denied && time.Since(earlier.Since) >= deniedFor:
+		m.warn(issue, "the tracker has denied writes to its ticket for a day, so one is dropped", failure)
+		return nil
+	case notice.Tries == 0:
+		m.warn(issue, "cannot write to its ticket; the write is kept, and tried again", failure)
 	}
-	return err
+	return failure
+}
+
+func (m *Mirror) warn(issue *model.Issue, text string, cause error) {
+	m.log.Warn(text, issue.Attr(), "error", cause)
+	warning := &model.Progress{Kind: model.ProgressWarning, Text: text + ": " + cause.Error()}
+	m.project.Store.Post(issue.ID, model.Event{Kind: model.EventProgress, By: model.ByPodium, Payload: model.Payload{Detail: warning}})
 }
 
 func (m *Mirror) comment(ctx context.Context, l *link, issue *model.Issue, notice *model.Notice) error {
@@ -63,7 +82,10 @@ func (m *Mirror) comment(ctx context.Context, l *link, issue *model.Issue, notic
 		}
 		return err
 	}
-	return m.note(issue, func(ticket *model.Ticket) { noteHeard(ticket, id) })
+	return m.note(issue, func(ticket *model.Ticket) {
+		noteHeard(ticket, id)
+		ticket.Denied = nil
+	})
 }
 
 // move reads the ticket first, so that a person's move since the last poll wins.
@@ -97,6 +119,11 @@ func (m *Mirror) move(ctx context.Context, l *link, issue *model.Issue, write *m
 			return nil
 		}
 		return err
+	}
+	if !there && ticket.Denied != nil {
+		if err := m.note(issue, func(ticket *model.Ticket) { ticket.Denied = nil }); err != nil {
+			return err
+		}
 	}
 	_, err = m.Reread(ctx, issue, false)
 	return err

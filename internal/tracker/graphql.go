@@ -65,8 +65,12 @@ func (g GraphQL) Query(ctx context.Context, query string, variables Variables, i
 		if problem.Type == "INSUFFICIENT_SCOPES" {
 			return Misconfigured("tracker.provider.token", "%s", model.Clip(problem.Message, 500))
 		}
+		said := model.Errorf(CodeResponse, "%s says: %s", g.Name, model.Clip(problem.Message, 300))
+		if problem.Type == "FORBIDDEN" || problem.Extensions.Code == "FORBIDDEN" {
+			return &StatusError{Status: http.StatusForbidden, cause: said}
+		}
 		if problem.Type != "NOT_FOUND" || strings.HasPrefix(query, "mutation") {
-			return model.Errorf(CodeResponse, "%s says: %s", g.Name, model.Clip(problem.Message, 300))
+			return said
 		}
 	}
 	var body struct{ Data json.RawMessage }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"podium/internal/model"
+
 	"podium/internal/agent"
 )
 
@@ -53,10 +55,12 @@ type Workflow struct {
 	// commands has the command of each kind that needs none given.
 	commands map[string]string
 	// text is the whole file, and framed says that it has front matter.
-	text    string
-	framed  bool
-	profile string
-	dialect Dialect
+	text   string
+	framed bool
+	// brokenHook is what RequireHooks returns.
+	brokenHook *model.Error
+	profile    string
+	dialect    Dialect
 	// prompt is nil for the default prompt.
 	prompt *template
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"podium/internal/model"
 )
 
 // Dialect says which tool a workflow file was written for.
@@ -31,6 +33,9 @@ type translation struct {
 	prompt string
 	// lasting says that the result is to be saved, so what the environment has switched off is kept.
 	lasting bool
+	// brokenHook is the first of gh-symphony's whose script cannot run, and deferredHooks have scripts that only a workspace can show.
+	brokenHook    *model.Error
+	deferredHooks []string
 }
 
 // translate returns the native form of a document's settings and prompt.

@@ -3,8 +3,12 @@ package workflow
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+
+	"podium/internal/model"
 )
 
 const hookOptIn = "SYMPHONY_ALLOW_WORKFLOW_HOOKS"
@@ -25,6 +29,12 @@ func (t *translation) fromGHSymphony() {
 	t.ghTracker()
 	t.ghRuntime()
 	t.ghHooks()
+	const longestPoll = 300_000
+	if interval := t.peek("polling.interval_ms"); interval.isSet() {
+		if ms, err := strconv.Atoi(interval.node.text); err == nil && ms > longestPoll {
+			t.set("polling.interval_ms", interval.as(numberNode(longestPoll)))
+		}
+	}
 	t.move("repository.repository", "repository.slug")
 	t.move("repository.cloneUrl", "repository.clone_url")
 	t.usual("repository.branch_template", textNode("symphony/"+projectPlaceholder+"/"+issuePlaceholder))
@@ -45,7 +55,7 @@ func (t *translation) ghTracker() {
 	}
 	t.set("tracker.active_states", t.take("tracker.provider.active_states"))
 	t.set("tracker.terminal_states", t.take("tracker.provider.terminal_states"))
-	t.drop("priorities need numbers; write `priority: {source: project-field, field: NAME, values: {High: 1, Low: 2}}`", "tracker.provider.priority_field")
+	t.ghPriorityField()
 	for _, key := range flatKeys {
 		if v := t.peek("tracker.provider." + key); v.isSet() {
 			if name, found := strings.CutPrefix(v.node.text, "env:"); found && isVariableName(name) {
@@ -63,6 +73,19 @@ func (t *translation) ghTracker() {
 		}
 	}
 	t.usual("tracker.provider.blocker_check_states", &node{kind: listNode, items: []*node{first}})
+}
+
+// ghPriorityField reads the older way to name priorities, which has no numbers.
+func (t *translation) ghPriorityField() {
+	const older, newer = "tracker.provider.priority_field", "tracker.provider.priority"
+	if t.has(newer) {
+		t.drop("priority replaces it", older)
+	} else if fold(t.peek("tracker.kind").verbatim()) != fold(GitHubProject) {
+		t.drop("only a GitHub Project has fields", older)
+	} else if field := t.take(older); field.isSet() {
+		t.set(newer+".source", field.as(textNode(byOrder)))
+		t.set(newer+".field", field)
+	}
 }
 
 func (t *translation) ghRuntime() {
@@ -122,15 +145,36 @@ func (t *translation) ghHooks() {
 			hook.warn("runs without %s=1 once the file is migrated", hookOptIn)
 			t.set("hooks."+name, hook.as(asCommand(script)))
 		case !allowed:
+			_ = t.checkScript(name, hook) // The warning is enough for a hook that does not run.
 			t.drop("gh-symphony's hooks run only with "+hookOptIn+"=1 in the environment", "hooks."+name)
 		default:
-			// The other three may be the repository's, which is not here yet.
-			if info, err := os.Stat(hook.hostPath()); name == "after_create" && (err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0) {
-				hook.warn("%s is not an executable file; create it, or run chmod +x on it", hook.hostPath())
-			}
+			t.brokenHook = cmp.Or(t.brokenHook, t.checkScript(name, hook))
 			t.set("hooks."+name, hook.as(asCommand(script)))
 		}
 	}
+}
+
+// checkScript warns of a hook's script that cannot run, and returns the same as an error.
+// The file still loads, so that `doctor --fix` can mend it.
+func (t *translation) checkScript(name string, hook value) *model.Error {
+	if name != "after_create" && !filepath.IsAbs(hook.verbatim()) {
+		t.deferredHooks = append(t.deferredHooks, hook.path) // It may be the repository's, which is not here yet.
+		return nil
+	}
+	if info, err := os.Stat(hook.hostPath()); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		return nil
+	}
+	const advice = "%s is not an executable file; create it, or run chmod +x on it"
+	hook.warn(advice, hook.hostPath())
+	return hook.errorf(CodeValidation, advice, hook.hostPath())
+}
+
+// RequireHooks is the error for a gh-symphony hook that would fail every run, or nil.
+func (w *Workflow) RequireHooks() error {
+	if w.brokenHook == nil {
+		return nil
+	}
+	return w.brokenHook
 }
 
 // asCommand keeps the shell from looking for a script on PATH.

@@ -46,7 +46,7 @@ func loadText(t *testing.T, dir, text, profile string, environ ...string) *Workf
 func wantSameSettings(t *testing.T, want, got *Workflow) {
 	t.Helper()
 	a, b := *want, *got
-	a.Warnings, b.Warnings = nil, nil
+	a.Warnings, b.Warnings, a.brokenHook, b.brokenHook = nil, nil, nil, nil
 	wantEqual(t, &a, &b)
 	wantEqual(t, []any{a.Team, a.OpenCode, a.Crews}, []any{b.Team, b.OpenCode, b.Crews})
 }
@@ -97,6 +97,10 @@ func TestEachDialectComesToItsNativeForm(t *testing.T) {
 		},
 		"gh-symphony's hooks are off": {
 			text: front(ghProject + "hooks: {after_create: make.sh}"), native: ghNative + "agent: {kind: codex, max_attempts: 10}", dialect: GHSymphony,
+		},
+		"gh-symphony polls at least every five minutes": {
+			text: front(ghProject + "codex: {read_timeout_ms: 7}\npolling: {interval_ms: 900000}"), dialect: GHSymphony,
+			native: ghNative + "agent: {kind: codex, max_attempts: 10}\ncodex: {read_timeout_ms: 7}\npolling: {interval_ms: 300000}",
 		},
 		"gh-symphony's hooks are allowed": {
 			text: front(ghProject + "hooks: {after_create: make.sh}"), native: ghNative + "agent: {kind: codex, max_attempts: 10}\nhooks: {after_create: ./make.sh}",

@@ -23,6 +23,32 @@ type Report struct {
 	Checks    []string      `json:"checks"`
 	Timeouts  []Timeout     `json:"timeouts"`
 	Warnings  []model.Error `json:"warnings"`
+	// DeferredHooks are the keys of gh-symphony's hooks whose scripts are looked for in each workspace.
+	DeferredHooks []string `json:"deferred_hooks,omitempty"`
+	// Summary is there for a gh-symphony file.
+	Summary *GHSummary `json:"summary,omitempty"`
+}
+
+// GHSummary has three of the timeouts again, where gh-symphony's scripts look for them.
+type GHSummary struct {
+	Timeouts ghTimers[int64]  `json:"runtimeTimeouts"`
+	Sources  ghTimers[string] `json:"runtimeTimeoutSources"`
+}
+
+type ghTimers[T any] struct {
+	Read  T `json:"readTimeoutMs"`
+	Stall T `json:"stallTimeoutMs"`
+	Turn  T `json:"turnTimeoutMs"`
+}
+
+func ghSummary(read, stall, turn Timeout) *GHSummary {
+	source := func(t Timeout) string {
+		if strings.HasPrefix(t.Source, "runtime.") {
+			return "runtime.timeouts"
+		}
+		return "codex/defaults"
+	}
+	return &GHSummary{ghTimers[int64]{read.Milliseconds, stall.Milliseconds, turn.Milliseconds}, ghTimers[string]{source(read), source(stall), source(turn)}}
 }
 
 // Timeout is one that is in force.
@@ -42,6 +68,9 @@ func Validate(src Source) (*Report, error) {
 		return nil, err
 	}
 	w := l.workflow
+	if err := w.RequireHooks(); err != nil {
+		return nil, err
+	}
 	for _, name := range l.profiles.names {
 		if src.Profile = name; name != w.profile {
 			if _, err := load(src); err != nil {
@@ -59,15 +88,17 @@ func Validate(src Source) (*Report, error) {
 			return Timeout{key, limit.Milliseconds(), v.path, v.line}
 		}
 	}
-	return &Report{
+	read, stall := timeout("codex.read_timeout_ms", w.Codex.ReadTimeout), timeout("codex.stall_timeout_ms", w.Codex.StallTimeout)
+	turn := timeout("codex.turn_timeout_ms", w.Codex.TurnTimeout)
+	report := &Report{
 		Path: w.Path, Dialect: w.dialect, Profile: w.profile, Lifecycle: w.Lifecycle, Tracker: w.Tracker.Kind, Agent: w.Agent.Kind,
-		Checks: append([]string{}, w.Checks...), Warnings: append([]model.Error{}, l.native.warnings...),
-		Timeouts: []Timeout{
-			timeout("agent.timeout_ms", w.Agent.Timeout), timeout("codex.turn_timeout_ms", w.Codex.TurnTimeout),
-			timeout("codex.stall_timeout_ms", w.Codex.StallTimeout), timeout("codex.read_timeout_ms", w.Codex.ReadTimeout),
-			timeout("hooks.timeout_ms", w.Hooks.Timeout),
-		},
-	}, nil
+		Checks: append([]string{}, w.Checks...), Warnings: append([]model.Error{}, l.native.warnings...), DeferredHooks: l.native.deferredHooks,
+		Timeouts: []Timeout{timeout("agent.timeout_ms", w.Agent.Timeout), turn, stall, read, timeout("hooks.timeout_ms", w.Hooks.Timeout)},
+	}
+	if w.dialect == GHSymphony {
+		report.Summary = ghSummary(read, stall, turn)
+	}
+	return report, nil
 }
 
 // Settings are some of a workflow's, or one.

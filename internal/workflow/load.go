@@ -100,7 +100,7 @@ func load(src Source) (*loaded, error) {
 		return nil, err
 	}
 	w := l.workflow
-	w.text, w.framed = l.doc.text, l.doc.framed
+	w.text, w.framed, w.brokenHook = l.doc.text, l.doc.framed, l.native.brokenHook
 	for _, warning := range r.warnings {
 		w.Warnings = append(w.Warnings, warning.Message)
 	}

@@ -48,7 +48,7 @@ func (v value) inner(slot **node) value {
 func probeSettings(trackers ...string) *node {
 	root := newProbe()
 	for _, kind := range trackers {
-		for _, source := range []string{"labels", "project-field"} {
+		for _, source := range []string{byLabels, byField} {
 			root.at("tracker.kind").value.text, root.at("tracker.provider.priority.source").value.text = kind, source
 			readSettings(value{reader: &reader{}, node: root}.section())
 		}

@@ -193,6 +193,8 @@ func (t *Tracker) WebURL() string {
 	return strings.TrimSuffix(strings.Replace(t.URL, "://api.", "://", 1), "/api/v3")
 }
 
+func (t *Tracker) cloneURL(slug string) string { return t.WebURL() + "/" + slug + ".git" }
+
 func (t *Tracker) readLinear(provider *section, lifecycle Lifecycle) {
 	t.URL = readEndpoint(provider, "https://api.linear.app/graphql")
 	t.readToken(provider, "LINEAR_API_KEY")
@@ -260,22 +262,33 @@ func SlugOf(address string) string {
 	return strings.Join(parts, "/")
 }
 
+// The sources of a ticket's priority.
+const (
+	byField  = "project-field"
+	byOrder  = "field-order"
+	byLabels = "labels"
+	disabled = "disabled"
+)
+
 func readPriority(s *section, kind string) (priority Priority) {
-	const byField, byLabels, disabled = "project-field", "labels", "disabled"
 	source := s.get("source")
-	keys := map[string][]string{byField: {"values", "field"}, byLabels: {"labels"}}[oneOf(source, disabled, byField, byLabels, disabled)]
+	keys := map[string][]string{byField: {"values", "field"}, byOrder: {"field"}, byLabels: {"labels"}}[oneOf(source, disabled, byField, byOrder, byLabels, disabled)]
 	for _, key := range []string{"values", "field", "labels"} {
 		if v := s.get(key); v.node.isEmpty() == slices.Contains(keys, key) {
-			v.fail("goes with `source: project-field` if it is field or values, and with `source: labels` if it is labels; each source needs its own keys alone")
+			v.fail("does not fit the source: project-field takes field and values, field-order takes field, and labels takes labels; each source needs its own keys alone")
 		}
 	}
 	if len(keys) == 0 {
 		return priority
 	}
-	priority = Priority{Field: s.get("field").text(), Values: map[string]int{}}
+	priority.Field = s.get("field").text()
 	if priority.Field != "" && kind != GitHubProject {
 		source.fail("must be labels: only a project has fields")
 	}
+	if keys[0] == "field" {
+		return priority
+	}
+	priority.Values = map[string]int{}
 	for name, number := range s.get(keys[0]).pairs() {
 		priority.Values[model.Fold(name)] = number.count(0, 0)
 	}
@@ -303,7 +316,7 @@ func readRepository(s *section, tracker *Tracker) Repository {
 	parsed, _ := url.Parse(r.CloneURL)
 	switch {
 	case r.CloneURL == "" && r.Slug != "":
-		r.CloneURL = tracker.WebURL() + "/" + r.Slug + ".git"
+		r.CloneURL = tracker.cloneURL(r.Slug)
 	case r.CloneURL == "":
 	case parsed != nil && parsed.User != nil && strings.HasPrefix(parsed.Scheme, "http"):
 		address.fail("must hold no login, because it is stored and shown; use a git credential helper, or the tracker's token")

@@ -89,8 +89,20 @@ type Move struct {
 
 // Priority maps the options of a project's Field, or labels if that is empty, to priorities.
 type Priority struct {
-	Field  string
+	Field string
+	// Values is nil for a Field whose own order counts.
 	Values map[string]int
+}
+
+// Among completes a priority that goes by the order of its field's options, of which the first is the most urgent.
+func (p Priority) Among(options []string) Priority {
+	if p.Field != "" && p.Values == nil {
+		p.Values = map[string]int{}
+		for place, name := range slices.Backward(options) {
+			p.Values[model.Fold(name)] = place
+		}
+	}
+	return p
 }
 
 // Of returns the most urgent priority that some names have, or nil.
@@ -145,10 +157,25 @@ func (w *Workflow) RepoPerTicket() bool {
 
 // RemoteOf is the address of the repository that an issue is about, or "" for the project's own.
 func (w *Workflow) RemoteOf(issue *model.Issue) string {
-	if w.RepoPerTicket() && issue.Ticket != nil {
+	switch {
+	case !w.RepoPerTicket():
+		return w.Repository.CloneURL
+	case issue.Ticket != nil && issue.Ticket.CloneURL != "":
 		return issue.Ticket.CloneURL
+	case len(w.Tracker.Repos) == 1:
+		// A task of the board's, or a project's draft, can be about no other.
+		return w.Tracker.cloneURL(w.Tracker.Repos[0])
 	}
-	return w.Repository.CloneURL
+	return ""
+}
+
+// RequireRepository is the error for a task that has no ticket to say which repository it is about, or nil.
+func (w *Workflow) RequireRepository() error {
+	if !w.RepoPerTicket() || !w.Standalone || w.Workspace.Strategy != Git || len(w.Tracker.Repos) == 1 {
+		return nil
+	}
+	return &model.Error{Code: model.CodeRepository, Path: "tracker.provider.repo", Message: "each ticket is worked on in its own repository, " +
+		"so a task with no ticket has none; file it in the tracker, and then `podium run --issue owner/name#N`"}
 }
 
 // Phase classifies a state. own is what the tracker itself makes of it, if it counts it as closed.

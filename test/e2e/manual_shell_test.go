@@ -102,6 +102,12 @@ var stages = map[string]func(*reader){
 		hub.drain()
 		r.after = func() { hub.hasPulls(1) }
 	},
+	"docs/trackers.md#one-ticket": func(r *reader) {
+		hub := r.haveHosted("github")
+		hub.use("", "", managed)
+		ticket := hub.add("first")
+		r.after = func() { hub.is(ticket.id, "review") }
+	},
 	"docs/github-app.md#set-up": func(r *reader) {
 		hub := r.haveHosted("github")
 		hub.use("", "", managed)

@@ -94,8 +94,8 @@ func (p *Project) recordOf(ctx context.Context, i *item) (*tracker.Record, error
 		Title: c.Title, Description: c.Body, Labels: labelsOf(c.Labels.Nodes), CreatedAt: c.CreatedAt.Time,
 	}
 	record.Phase = p.settings.Phase(record.State, "")
-	if record.Priority = p.settings.Priority.Of(i.Priority.Name); p.settings.Priority.Field == "" {
-		record.Priority = p.settings.Priority.Of(record.Labels...)
+	if record.Priority = p.priority.Of(i.Priority.Name); p.priority.Field == "" {
+		record.Priority = p.priority.Of(record.Labels...)
 	}
 	if c.Labels.PageInfo.HasNextPage || c.Assignees.PageInfo.HasNextPage || c.BlockedBy.PageInfo.HasNextPage {
 		record.Flaw = tracker.Overflow

@@ -22,8 +22,9 @@ type Project struct {
 	// repos are those whose items count; empty is all.
 	repos workflow.States
 
-	id     string
-	status field
+	id       string
+	status   field
+	priority workflow.Priority
 	// filter leaves out the items that are finished.
 	filter string
 	// sweep is what the scans have listed since the first page, and after where the next goes on.
@@ -89,7 +90,11 @@ func (p *Project) Open(ctx context.Context) (states []string, err error) {
 	case found.Priority.ID == "":
 		return nil, tracker.Misconfigured("tracker.provider.priority.field", "the project has no single-select field %q", settings.Priority.Field)
 	}
-	p.id, p.status = found.ID, found.Status
+	var ranked []string
+	for _, o := range found.Priority.Options {
+		ranked = append(ranked, o.Name)
+	}
+	p.id, p.status, p.priority = found.ID, found.Status, settings.Priority.Among(ranked)
 	// An unknown name in a filter gives no items and no error, so it names only what exists.
 	var finished []string
 	for _, o := range p.status.Options {
