@@ -10,7 +10,7 @@ import (
 )
 
 // lineBuffer is all that an idle agent holds; a longer line gets memory of its own.
-const lineBuffer = 8 << 10
+const lineBuffer = 4 << 10
 
 // ReadLines calls handle with each line that is not blank, until r ends. The
 // bytes are valid only during the call.

@@ -100,7 +100,7 @@ func (c *channelApp) host() *cobra.Command {
 	return &cobra.Command{Use: channel.HostCommand, Hidden: true, Args: arguments(0, 0), RunE: func(cmd *cobra.Command, _ []string) error {
 		// There is one of these for each worker, and it mostly waits.
 		debug.SetGCPercent(25)
-		proc.ShedStartup()
+		proc.ShedProgram()
 		c.json = true
 		var spec channel.WorkerSpec
 		if err := json.NewDecoder(c.stdin).Decode(&spec); err != nil {

@@ -39,6 +39,20 @@ func (d *Desk) pulse() pulse {
 	return pulse{revision, d.Project.SchedulerPid()}
 }
 
+// Stage is cheap to read. It changes when an issue is filed or moves, a run ends, a control is set, or a scheduler
+// starts or ends, and not as agents talk and spend.
+type Stage struct {
+	store.Stage
+	// Pid is the scheduler's, or 0.
+	Pid int
+}
+
+// Stage reads the stage that the project is at.
+func (d *Desk) Stage() (Stage, error) {
+	stage, err := store.Get(d.Project.Store, (*store.Tx).Stage)
+	return Stage{stage, d.Project.SchedulerPid()}, err
+}
+
 // maxAge bounds how long a plan stands, since free disk and the day's window change by themselves.
 const maxAge = 30 * time.Second
 

@@ -106,8 +106,12 @@ func (o *output) read(buffer []byte) (n int, lingers bool) {
 	return n, false
 }
 
-// copySmall is io.Copy with a small buffer, since each live process holds one.
+// copySmall is io.Copy with a buffer that is small until there is much to copy, since each live process holds one.
 func copySmall(to io.Writer, from io.Reader) error {
-	_, err := io.CopyBuffer(to, from, make([]byte, 4<<10))
+	const small = 512
+	copied, err := io.Copy(to, io.LimitReader(from, small))
+	if err == nil && copied == small {
+		_, err = io.Copy(to, from)
+	}
 	return err
 }

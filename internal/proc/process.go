@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -52,8 +53,10 @@ const stderrKept = 2 << 10
 
 // Process is a started command.
 type Process struct {
-	cmd    *exec.Cmd
-	tag    tag
+	cmd *exec.Cmd
+	tag tag
+	// sweeps says that its descendants are ended when it exits.
+	sweeps bool
 	stdin  *os.File
 	stdout *output
 	done   chan struct{}
@@ -64,7 +67,7 @@ type Process struct {
 func (g *Group) Start(spec Spec) (*Process, error) {
 	var pipes pipeSet
 	defer pipes.closeChildEnds()
-	p := &Process{tag: g.nextTag(), done: make(chan struct{})}
+	p := &Process{tag: g.nextTag(), sweeps: !spec.Linger && !g.trusted, done: make(chan struct{})}
 	p.cmd = exec.Command(spec.Args[0], spec.Args[1:]...)
 	p.cmd.Dir = spec.Dir
 	p.cmd.Env = append([]string{}, spec.Env...)
@@ -93,11 +96,11 @@ func (g *Group) Start(spec Spec) (*Process, error) {
 	if spec.Linger {
 		g.linger(p.tag)
 	}
-	go p.reap(stderr, !spec.Linger && !g.trusted)
+	go p.reap(stderr)
 	return p, nil
 }
 
-func (p *Process) reap(stderr *output, sweep bool) {
+func (p *Process) reap(stderr *output) {
 	complaint := tail.New(stderrKept)
 	var reading sync.WaitGroup
 	if stderr != nil {
@@ -105,7 +108,7 @@ func (p *Process) reap(stderr *output, sweep bool) {
 	}
 	awaitExit(p.Pid())
 	err := p.cmd.Wait()
-	if sweep {
+	if p.sweeps {
 		end(p.owns)
 	}
 	_ = p.stdin.Close()
@@ -148,12 +151,27 @@ func (p *Process) Stop() {
 	case <-p.done:
 	default:
 		_ = p.stdin.Close()
-		end(p.owns)
-		// In case it shed its tag. This cannot hit a reused pid: we are its parent.
-		_ = p.cmd.Process.Kill()
-		<-p.done
+		// Signals sent this way cannot hit a reused pid: we are its parent.
+		_ = p.cmd.Process.Signal(syscall.SIGTERM)
+		if !p.sweeps || !p.endsWithin(promptExit) {
+			end(p.owns, p.Pid())
+			_ = p.cmd.Process.Kill() // In case it shed its tag.
+			<-p.done
+		}
 	}
 	p.stdout.abandon()
+}
+
+// promptExit is how long Stop waits before it searches all processes, which one that exits at once makes needless.
+const promptExit = 50 * time.Millisecond
+
+func (p *Process) endsWithin(limit time.Duration) bool {
+	select {
+	case <-p.done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
 }
 
 // EndCommands ends the descendants that have left the process's session. Agents

@@ -1,4 +1,4 @@
 package proc
 
-// ShedStartup does nothing here.
-func ShedStartup() {}
+// ShedProgram does nothing here.
+func ShedProgram() {}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"slices"
 	"syscall"
 	"time"
 )
@@ -30,12 +31,11 @@ func Sweep(id HostID) {
 	}
 }
 
-// end asks the matching processes to stop, then makes them.
-func end(match func(tagged) bool) {
-	asked := map[int]bool{}
+// end asks the matching processes to stop, but for those that have been asked, and then makes them.
+func end(match func(tagged) bool, asked ...int) {
 	ask := func(p tagged) {
-		if !asked[p.pid] {
-			asked[p.pid] = true
+		if !slices.Contains(asked, p.pid) {
+			asked = append(asked, p.pid)
 			signal(p, syscall.SIGTERM)
 		}
 	}

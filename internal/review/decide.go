@@ -161,7 +161,7 @@ func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (m
 	adopted, err := repo.Adopt(ctx, &work)
 	if err == nil && adopted {
 		var size model.Change
-		size, err = repo.Measure(ctx, work.Base, work.Head, workspace.Watched{})
+		size, err = repo.Measure(work.Base, work.Head, workspace.Watched{})
 		work.Change.Files, work.Change.Added, work.Change.Removed = size.Files, size.Added, size.Removed
 	}
 	return work, err

@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -23,6 +25,8 @@ type Floor struct {
 	live    map[int64]*liveRun
 	closed  bool
 	running sync.WaitGroup
+	// settling fires once no run has started for a while.
+	settling *time.Timer
 }
 
 type liveRun struct {
@@ -42,6 +46,10 @@ func (f *Floor) Start(jobs []*Job, carryOut func(context.Context)) bool {
 	if f.live == nil {
 		f.live = map[int64]*liveRun{}
 	}
+	if f.settling == nil {
+		f.settling = time.AfterFunc(settleTime, f.settle)
+	}
+	f.settling.Reset(settleTime)
 	ctx, cancel := context.WithCancelCause(context.Background())
 	for _, job := range jobs {
 		f.live[job.Run.ID] = &liveRun{job: job, cancel: cancel, rungFor: job.Issue.InboxLast}
@@ -57,6 +65,17 @@ func (f *Floor) Start(jobs []*Job, carryOut func(context.Context)) bool {
 		}
 	})
 	return true
+}
+
+const settleTime = 3 * time.Second
+
+// settle gives back the memory that starting took, while the agents have their long turns.
+func (f *Floor) settle() {
+	if f.Count() > 0 {
+		runtime.GC() // Each collection halves the stacks that have grown, and it takes two to empty the pools.
+		debug.FreeOSMemory()
+		proc.ShedProgram()
+	}
 }
 
 // Beside does something that is no run, and that Wait also waits for.

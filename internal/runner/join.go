@@ -45,7 +45,7 @@ func (l *lander) extend(ctx context.Context, leader *model.Issue, chain []link) 
 	for _, k := range chain {
 		work.Unmarked = append(slices.Clip(work.Unmarked), k.job.Issue.Work.Unmarked...)
 	}
-	if err := errors.Join(l.keep(ctx, leader, work.Head), l.measure(ctx, l.workflow, leader, &work, "")); err != nil {
+	if err := errors.Join(l.keep(ctx, leader, work.Head), l.measure(l.workflow, leader, &work, "")); err != nil {
 		return err
 	}
 	joined := &model.Outcome{Ending: model.Joined, Detail: "joined " + l.onto}

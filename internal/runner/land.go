@@ -281,7 +281,7 @@ func (l *lander) build(ctx context.Context, tip string, queue []*Job) (chain []l
 			return nil, err
 		}
 		if lastTree != merged.Tree {
-			if last, err = l.Repo.Commit(git, merged.Tree, commitMessage(issue), last); err != nil {
+			if last, err = l.Repo.Commit(merged.Tree, commitMessage(issue), last); err != nil {
 				return nil, err
 			}
 		}

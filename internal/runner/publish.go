@@ -231,7 +231,7 @@ func (p *publisher) catchUp(ctx context.Context) error {
 	if current, err := p.Repo.Contains(ctx, commit, tip); err != nil {
 		return err
 	} else if !current {
-		if commit, err = p.Repo.Commit(ctx, merged.Tree, "Merge "+p.onto, work.Approved, tip); err != nil {
+		if commit, err = p.Repo.Commit(merged.Tree, "Merge "+p.onto, work.Approved, tip); err != nil {
 			return err
 		}
 	}

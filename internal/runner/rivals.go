@@ -102,7 +102,7 @@ func (a *attempt) adoptRival(ctx context.Context, winner *model.Issue) error {
 	if err != nil {
 		return err
 	}
-	if work.Head, err = a.Repo.Commit(a.git, merged.Tree, a.Issue.Title+" ("+a.Issue.Identifier+")\n\nFrom "+winner.Identifier+".", work.Head); err != nil {
+	if work.Head, err = a.Repo.Commit(merged.Tree, a.Issue.Title+" ("+a.Issue.Identifier+")\n\nFrom "+winner.Identifier+".", work.Head); err != nil {
 		return err
 	}
 	work.Finished, work.Summary, work.Conversation, work.Unmarked = true, winner.Work.Summary, "", winner.Work.Unmarked

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 
 	"podium/internal/model"
@@ -44,7 +43,7 @@ func (a *attempt) advance(commit, note string) error {
 // branch that is neither at Head nor at Shown is known to be a person's doing.
 func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 	if moved {
-		if err := cmp.Or(a.measure(a.git, a.Workflow, a.Issue, &work, a.reserved), a.Project.Share(a.git, a.Repo, a.Issue, work.Head)); err != nil {
+		if err := cmp.Or(a.measure(a.Workflow, a.Issue, &work, a.reserved), a.Project.Share(a.git, a.Repo, a.Issue, work.Head)); err != nil {
 			return err
 		}
 	}
@@ -65,8 +64,8 @@ func (a *attempt) record(work model.Work, moved bool, note string) (err error) {
 }
 
 // measure sizes up a work's Head, and names its branch once it has a change. reserved, if set, is that name.
-func (r *Runner) measure(ctx context.Context, wf *workflow.Workflow, issue *model.Issue, work *model.Work, reserved string) (err error) {
-	if work.Change, err = r.Repo.Measure(ctx, work.Base, work.Head, r.Project.Watched(wf, r.Repo)); err != nil {
+func (r *Runner) measure(wf *workflow.Workflow, issue *model.Issue, work *model.Work, reserved string) (err error) {
+	if work.Change, err = r.Repo.Measure(work.Base, work.Head, r.Project.Watched(wf, r.Repo)); err != nil {
 		return err
 	}
 	if len(work.Unmarked) > 0 {

@@ -104,7 +104,7 @@ func (a *attempt) replay(work *model.Work, base, head, onto, message string) err
 			parents, message = []string{onto}, a.Issue.Title+" ("+a.Issue.Identifier+")\n\n"+message+"."
 		}
 	}
-	commit, err := a.Repo.Commit(a.git, merged.Tree, message, parents...)
+	commit, err := a.Repo.Commit(merged.Tree, message, parents...)
 	if err != nil {
 		return err
 	}
@@ -214,6 +214,6 @@ func (r *Runner) stackOne(ctx context.Context, base string, blocker *model.Issue
 	if tree, err := r.Repo.Tree(base); err != nil || tree == merged.Tree {
 		return base, nil, err
 	}
-	commit, err = r.Repo.Commit(ctx, merged.Tree, "Stack on "+blocker.Identifier, base, theirs.Head)
+	commit, err = r.Repo.Commit(merged.Tree, "Stack on "+blocker.Identifier, base, theirs.Head)
 	return commit, nil, err
 }

@@ -34,7 +34,7 @@ func (q *queuedEvent) size() int {
 // backlog is the events that were posted and are not yet written.
 type backlog struct {
 	mu     sync.Mutex
-	events []queuedEvent
+	events []*queuedEvent
 	size   int
 	timer  *time.Timer
 	closed bool
@@ -48,7 +48,7 @@ func (s *Store) Post(channel int64, event model.Event) {
 	event.At = time.Now()
 	b := &s.backlog
 	b.mu.Lock()
-	b.events = append(b.events, queuedEvent{channel, event})
+	b.events = append(b.events, &queuedEvent{channel, event})
 	b.size += b.events[len(b.events)-1].size()
 	full := b.size > maxQueued
 	if b.timer == nil && !b.closed {
@@ -80,7 +80,7 @@ func (b *backlog) stopTimer() {
 	}
 }
 
-func (b *backlog) take() []queuedEvent {
+func (b *backlog) take() []*queuedEvent {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	taken := b.events
@@ -91,7 +91,7 @@ func (b *backlog) take() []queuedEvent {
 // settle puts back events whose transaction did not commit. If the database
 // itself is failing and they are past the bound, they are let go instead: the
 // alternative is to run out of memory on a full disk.
-func (b *backlog) settle(taken []queuedEvent, committed, refusedByCaller bool) {
+func (b *backlog) settle(taken []*queuedEvent, committed, refusedByCaller bool) {
 	if committed {
 		return
 	}
@@ -114,13 +114,13 @@ func (b *backlog) close() {
 	b.closed = true
 }
 
-func (tx *Tx) appendQueued(queued []queuedEvent) error {
-	byChannel := map[int64][]model.Event{}
-	for i := range queued {
-		byChannel[queued[i].channel] = append(byChannel[queued[i].channel], queued[i].event)
+func (tx *Tx) appendQueued(queued []*queuedEvent) error {
+	byChannel := map[int64][]*model.Event{}
+	for _, q := range queued {
+		byChannel[q.channel] = append(byChannel[q.channel], &q.event)
 	}
 	for channel, events := range byChannel {
-		if _, err := tx.Append(channel, events...); err != nil && !errors.Is(err, errChannelGone) {
+		if _, err := tx.appendEach(channel, len(events), func(i int) *model.Event { return events[i] }); err != nil && !errors.Is(err, errChannelGone) {
 			return err
 		}
 	}

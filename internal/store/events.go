@@ -19,15 +19,20 @@ import (
 
 // Append adds events to a channel and returns the number of the last one.
 func (tx *Tx) Append(channel int64, events ...model.Event) (last int64, err error) {
-	err = tx.row(`UPDATE channels SET last_seq = last_seq + $2 WHERE id = $1 RETURNING last_seq`, channel, len(events)).Scan(&last)
+	return tx.appendEach(channel, len(events), func(i int) *model.Event { return &events[i] })
+}
+
+func (tx *Tx) appendEach(channel int64, count int, at func(int) *model.Event) (last int64, err error) {
+	err = tx.row(`UPDATE channels SET last_seq = last_seq + $2 WHERE id = $1 RETURNING last_seq`, channel, count).Scan(&last)
 	if errors.Is(err, sql.ErrNoRows) {
 		return 0, errChannelGone
 	} else if err != nil {
 		return 0, err
 	}
-	for i := range events {
-		events[i].Seq = last - int64(len(events)-1-i)
-		if err := tx.insertEvent(channel, &events[i]); err != nil {
+	for i := range count {
+		event := at(i)
+		event.Seq = last - int64(count-1-i)
+		if err := tx.insertEvent(channel, event); err != nil {
 			return 0, err
 		}
 	}

@@ -29,6 +29,18 @@ func (tx *Tx) Revision() (revision int64, err error) {
 	return revision, err
 }
 
+// Stage is a value to compare: it changes with each milestone, and with the controls.
+type Stage struct {
+	feed     int64
+	controls string
+}
+
+// Stage reads the current one.
+func (tx *Tx) Stage() (stage Stage, err error) {
+	err = tx.row(`SELECT controls, (SELECT COALESCE(MAX(feed), 0) FROM events WHERE feed <> 0) FROM project`).Scan(&stage.controls, &stage.feed)
+	return stage, err
+}
+
 // IssuesChanged reports whether any issue was written after a revision.
 func (tx *Tx) IssuesChanged(after int64) (changed bool, err error) {
 	err = tx.row(`SELECT EXISTS (SELECT 1 FROM issues WHERE revision > $1)`, after).Scan(&changed)

@@ -6,7 +6,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -21,6 +20,7 @@ type Store struct {
 	backlog  backlog
 	// writing keeps this process's queued events in order.
 	writing sync.Mutex
+	updates updates
 }
 
 // Close writes the events that are still queued, and closes the database.
@@ -51,49 +51,21 @@ func Get[T any](s *Store, read func(*Tx) (T, error)) (value T, err error) {
 	return value, err
 }
 
-// Update runs write in a transaction that excludes every other writer, and
-// wakes the listeners if it commits. Queued events go first, to keep their order.
-func (s *Store) Update(write func(*Tx) error) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	queued := s.backlog.take()
-	refused := false
-	err := s.transact(true, func(tx *Tx) error {
-		if err := tx.row(`UPDATE project SET revision = revision + 1 RETURNING revision`).Scan(&tx.revision); err != nil {
-			return err
-		}
-		tx.Now = time.Now().Truncate(time.Millisecond) // It may have waited for its turn.
-		if err := tx.appendQueued(queued); err != nil {
-			return err
-		}
-		err := write(tx)
-		refused = err != nil
-		return err
-	})
-	s.backlog.settle(queued, err == nil, refused)
-	return err
-}
-
-// Rehearse is Update, with everything that it wrote undone.
-func (s *Store) Rehearse(write func(*Tx) error) error {
-	rehearsed := errors.New("it was only rehearsed")
-	err := s.Update(func(tx *Tx) error { return cmp.Or(write(tx), rehearsed) })
-	if errors.Is(err, rehearsed) {
-		return nil
-	}
-	return err
-}
-
 func (s *Store) transact(writes bool, work func(*Tx) error) error {
 	session, err := s.db.begin(writes)
 	if err != nil {
 		return err
 	}
+	committed := false
+	defer func() {
+		// Also after a panic, which the HTTP server survives.
+		if !committed {
+			session.rollback()
+		}
+	}()
 	if err = work(&Tx{store: s, session: session, Now: time.Now().Truncate(time.Millisecond)}); err == nil {
 		err = session.commit()
 	}
-	if err != nil {
-		session.rollback()
-	}
+	committed = err == nil
 	return err
 }

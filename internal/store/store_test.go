@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -213,5 +214,30 @@ func TestCopyLeavesOutNoTable(t *testing.T) {
 		if !slices.Contains(append([]string{"hosts", "goose_db_version", "sqlite_sequence"}, tables...), *name) {
 			t.Errorf("the table %s would not be copied", *name)
 		}
+	}
+}
+
+func TestUpdatesThatShareACommitSucceedOrFailAlone(t *testing.T) {
+	s := inSQLite(t).open(t)
+	refusal := errors.New("refused")
+	filing := func(name string, outcome error) *update {
+		return &update{write: func(tx *Tx) error { return cmp.Or(tx.Insert(&model.Issue{Identifier: name}, "", "tester"), outcome) }}
+	}
+	group := []*update{filing("A-1", nil), filing("A-2", refusal), filing("A-1", nil), filing("A-3", nil)}
+	s.commit(group)
+	if group[0].err != nil || !errors.Is(group[1].err, refusal) || group[2].err == nil || group[3].err != nil {
+		t.Errorf("got %v, %v, %v, %v", group[0].err, group[1].err, group[2].err, group[3].err)
+	}
+	feed, err := Get(s, func(tx *Tx) ([]*Milestone, error) { return tx.Feed(new(Milestone), 10) })
+	if must(t, err); len(feed) != 2 || feed[0].Feed == feed[1].Feed {
+		t.Errorf("the feed is %+v", feed)
+	}
+
+	// SQLite ends the whole transaction on some errors.
+	group = []*update{filing("B-1", nil), {write: func(tx *Tx) error { return cmp.Or(tx.exec(`ROLLBACK`), refusal) }}, filing("B-2", nil)}
+	s.commit(group)
+	issues, err := Get(s, func(tx *Tx) ([]*model.Issue, error) { return tx.Issues("") })
+	if must(t, err); len(issues) != 2 || slices.ContainsFunc(group, func(u *update) bool { return u.err == nil }) {
+		t.Errorf("%d issues, with %v and %v", len(issues), group[0].err, group[2].err)
 	}
 }

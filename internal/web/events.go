@@ -18,6 +18,10 @@ const (
 	// patience is how long a client may take over one write. One that is dropped resumes where it was.
 	patience  = 30 * time.Second
 	keepAlive = 20 * time.Second
+	// Each write to a client takes processor time from the agents. So the more clients there are, the longer
+	// each gathers events before it sends them: gatherEach for every client, and at most gatherLimit.
+	gatherEach  = 4 * time.Millisecond
+	gatherLimit = time.Second
 )
 
 // tick is the one view that all streams use after a change, so that they share what they work out.
@@ -47,6 +51,8 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusBadRequest, model.CodeInvalid, err.Error())
 		return
 	}
+	s.streams.Add(1)
+	defer s.streams.Add(-1)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	stream, idle := http.NewResponseController(w), time.NewTicker(keepAlive)
@@ -75,6 +81,13 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 		}
 		if batch.full {
 			continue
+		}
+		// All wake at one moment of the clock, and so share a view.
+		gather := min(time.Duration(s.streams.Load())*gatherEach, gatherLimit)
+		select {
+		case <-r.Context().Done():
+			return
+		case <-time.After(time.Until(time.Now().Truncate(gather).Add(gather))):
 		}
 		select {
 		case <-r.Context().Done():

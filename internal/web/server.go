@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -30,8 +31,10 @@ type Server struct {
 	// end ends the streams, which would never end by themselves.
 	end context.CancelFunc
 
-	totals totals
-	tick   tick
+	totals  totals
+	tick    tick
+	streams atomic.Int64
+	answer  stateAnswer
 }
 
 // Serve listens on a port, or on a free one for 0.

@@ -3,11 +3,9 @@ package web
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -179,32 +177,6 @@ func (s *Server) stateOf(view *desk.View) (*state, error) {
 	})
 }
 
-type encodedKey struct{}
-
-// serveState encodes once for each change, however often it is asked.
-func (s *Server) serveState(a *api) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		var body []byte
-		view, err := s.desk.View()
-		if err == nil {
-			body, err = desk.PerView(view, encodedKey{}, func() ([]byte, error) {
-				st, err := s.stateOf(view)
-				if err != nil {
-					return nil, err
-				}
-				return json.Marshal(st)
-			})
-		}
-		if err != nil {
-			writeFailure(w, a.failureOf(err))
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-		_, _ = w.Write(body)
-	}
-}
-
 type issueState struct {
 	ID              string        `json:"id"`
 	IssueID         string        `json:"issue_id"`
@@ -307,7 +279,7 @@ func (s *Server) stateRoutes(a *api) {
 		return refreshed{s.desk.Project.SchedulerPid() != 0, coalesced, time.Now().UTC(), []string{"poll", "reconcile"}}, err
 	}, public, status(http.StatusAccepted))
 	route(a, "GET /healthz", "Show that the store can be read", func(context.Context, *none) (health, error) {
-		view, err := s.desk.View()
-		return health{"ok", err == nil && view.Pid != 0}, err
+		stage, err := s.desk.Stage()
+		return health{"ok", stage.Pid != 0}, err
 	}, public)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"podium/internal/model"
 )
@@ -106,13 +105,11 @@ func (r *Repo) mergeTheirs(ctx context.Context, work *model.Work, fork, theirs s
 		return "", err
 	}
 	// With their commit's date, the merge is the same each time that it is shown.
-	date, err := r.run(ctx, "show", "-s", "--no-show-signature", "--format=%cI", theirs)
+	date, err := r.run(ctx, "show", "-s", "--no-show-signature", "--date=raw", "--format=%cd", theirs)
 	if err != nil {
 		return "", err
 	}
-	dated := &Repo{git: r.git}
-	dated.env = append(slices.Clip(r.env), "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
-	commit, err := dated.Commit(ctx, merged.Tree, "Merge the commits made on "+work.RemoteBranch(), work.Head, theirs)
+	commit, err := r.commitAt(date, merged.Tree, "Merge the commits made on "+work.RemoteBranch(), work.Head, theirs)
 	if err != nil {
 		return "", err
 	}

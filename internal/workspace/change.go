@@ -1,8 +1,12 @@
 package workspace
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"path"
 	"regexp"
@@ -20,14 +24,14 @@ func (r *Repo) Diff(ctx context.Context, from, to string, stat bool, out io.Writ
 	if stat {
 		form = []string{"--stat"}
 	}
-	return r.compare(ctx, from, to, out, form...)
+	return r.comparing().stream(ctx, nil, out, slices.Concat([]string{"diff-tree", "-r", "-M"}, form, []string{from, to})...)
 }
 
-// compare takes a large file for binary: to compare one by lines, git needs some 16 times its size in memory, and no run's limit covers that.
-func (r *Repo) compare(ctx context.Context, from, to string, out io.Writer, form ...string) error {
+// comparing takes a large file for binary: to compare one by lines, git needs some 16 times its size in memory, and no run's limit covers that.
+func (r *Repo) comparing() git {
 	g := r.git
 	g.settings = []string{"-c", "core.bigFileThreshold=16m"}
-	return g.stream(ctx, nil, out, slices.Concat([]string{"diff-tree", "-r", "-M"}, form, []string{from, to})...)
+	return g
 }
 
 // Watched names the files, by their paths in the repository, that decide how work is judged.
@@ -39,14 +43,32 @@ type Watched struct {
 }
 
 // Measure sizes up the change from one commit to another.
-func (r *Repo) Measure(ctx context.Context, from, to string, watched Watched) (model.Change, error) {
+func (r *Repo) Measure(from, to string, watched Watched) (model.Change, error) {
 	m := &measurer{watched: watched}
 	if from == to {
 		return m.result(), nil
 	}
-	err := r.compare(ctx, from, to, m, "--patch", "--unified=0")
+	before, err := r.Tree(from)
+	if err != nil {
+		return model.Change{}, err
+	}
+	after, err := r.Tree(to)
+	if err != nil {
+		return model.Change{}, err
+	}
+	// Git repeats a pair of trees before their patch, and a line that names no object as it is.
+	pair := before + " " + after + "\n"
+	err = r.differ.exchange(pair+endOfPatch, func(patch *bufio.Reader) error {
+		if header, err := patch.ReadString('\n'); header != pair {
+			return cmp.Or(err, fmt.Errorf("it cannot read the files of %s or %s", from, to))
+		}
+		return m.readPatch(patch)
+	})
 	return m.result(), err
 }
+
+// endOfPatch is a line that no patch has.
+const endOfPatch = "# end\n"
 
 // lineKept is how much of a patch's line is looked at; the rest may be a megabyte of minified code.
 const lineKept = 8 << 10
@@ -55,7 +77,6 @@ const lineKept = 8 << 10
 type measurer struct {
 	watched Watched
 	change  model.Change
-	line    []byte
 
 	file    string
 	inHunks bool
@@ -65,17 +86,20 @@ type measurer struct {
 	concerns map[string][]string
 }
 
-func (m *measurer) Write(data []byte) (int, error) {
-	for rest := data; len(rest) > 0; {
-		part, after, complete := bytes.Cut(rest, []byte("\n"))
-		m.line = append(m.line, part[:min(len(part), lineKept-len(m.line))]...)
-		if complete {
-			m.read(m.line)
-			m.line = m.line[:0]
+func (m *measurer) readPatch(patch *bufio.Reader) error {
+	var line []byte
+	for {
+		part, err := patch.ReadSlice('\n')
+		line = append(line, part[:min(len(part), lineKept-len(line))]...)
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case err != nil || string(line) == endOfPatch:
+			return err
 		}
-		rest = after
+		m.read(bytes.TrimSuffix(line, []byte("\n")))
+		line = line[:0]
 	}
-	return len(data), nil
 }
 
 var testCase = sync.OnceValue(func() *regexp.Regexp {

@@ -1,8 +1,9 @@
 package workspace
 
 import (
+	"bufio"
+	"bytes"
 	"reflect"
-	"slices"
 	"testing"
 
 	"podium/internal/model"
@@ -31,9 +32,7 @@ diff --git a/src/lib.rs b/src/lib.rs
 
 func measure(patch []byte, chunk int) model.Change {
 	m := &measurer{watched: Watched{Workflow: []string{"WORKFLOW.md"}}}
-	for piece := range slices.Chunk(patch, chunk) {
-		_, _ = m.Write(piece)
-	}
+	_ = m.readPatch(bufio.NewReaderSize(bytes.NewReader(patch), chunk)) // It ends with the input.
 	return m.result()
 }
 

@@ -35,7 +35,7 @@ func (w *Workspace) commitFiles(ctx context.Context, message string) (string, er
 			return parents[0], err
 		}
 	}
-	return repo.Commit(ctx, tree, message, parents...)
+	return repo.Commit(tree, message, parents...)
 }
 
 // withAgentCommits fetches what the agent has committed, and returns the parents of the next checkpoint.

@@ -2,20 +2,52 @@ package workspace
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"podium/internal/model"
 )
 
 // Commit makes a commit that is on no ref.
-func (r *Repo) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", tree}
-	for _, parent := range slices.Compact(parents) {
-		args = append(args, "-p", parent)
+func (r *Repo) Commit(tree, message string, parents ...string) (string, error) {
+	now := time.Now()
+	return r.commitAt(fmt.Sprint(now.Unix(), now.Format(" -0700")), tree, message, parents...)
+}
+
+// commitAt does what commit-tree does, which has no batch form. The date is in git's raw format.
+func (r *Repo) commitAt(date, tree, message string, parents ...string) (string, error) {
+	tree, err := r.Tree(tree)
+	if err != nil {
+		return "", err
 	}
-	return r.feed(ctx, strings.ReplaceAll(message, "\x00", "")+"\n", args...)
+	text := "tree " + tree + "\n"
+	for _, parent := range slices.Compact(parents) {
+		if parent, err = r.peel(parent, "commit"); err != nil {
+			return "", err
+		}
+		text += "parent " + parent + "\n"
+	}
+	plain := strings.NewReplacer("<", "", ">", "", "\n", "")
+	who := plain.Replace(r.name) + " <" + plain.Replace(r.email) + "> " + date
+	text += "author " + who + "\ncommitter " + who + "\n\n" + strings.ReplaceAll(message, "\x00", "") + "\n"
+
+	// `git gc` removes a file of this name that a crash leaves.
+	file, err := os.CreateTemp(filepath.Join(r.common, "objects"), "tmp_")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	_, err = file.WriteString(text)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return "", err
+	}
+	return r.committer.ask(file.Name()+"\n", 1)
 }
 
 // Contains reports whether ancestor is commit or lies in its history.
@@ -59,7 +91,7 @@ func (r *Repo) Replay(ctx context.Context, base, head, onto string) (Merged, err
 	sides := []string{onto, head}
 	for i, side := range sides {
 		var err error
-		if sides[i], err = r.Commit(ctx, side+"^{tree}", "side", base); err != nil {
+		if sides[i], err = r.Commit(side, "side", base); err != nil {
 			return Merged{}, err
 		}
 	}

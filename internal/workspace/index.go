@@ -113,7 +113,8 @@ func (w *Workspace) ownGit() git {
 	repo := w.manager.repo
 	objects := filepath.Join(repo.common, "objects")
 	g := w.confined(w.inRecord("git"), w.Path, w.Path, w.inRecord("git"), objects, repo.lfsStorage())
-	g.env = append(g.env, "GIT_OBJECT_DIRECTORY="+objects)
+	// A scan that had to compare files by content saves that in the index, or the next command would do it again.
+	g.env = append(g.env, "GIT_OBJECT_DIRECTORY="+objects, "GIT_OPTIONAL_LOCKS=1")
 	return g
 }
 

@@ -37,10 +37,11 @@ type Manager struct {
 // spare is a pooled checkout. Its commit is "" if an earlier process left it,
 // in which case nothing is assumed of its files.
 type spare struct {
-	record   string
-	commit   string
-	origin   *origin
-	filledAt time.Time
+	record       string
+	commit, tree string
+	origin       *origin
+	filledAt     time.Time
+	folders      map[string]folder
 }
 
 // NewManager returns the manager of a project's workspaces.

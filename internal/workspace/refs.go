@@ -41,12 +41,15 @@ func (r *Repo) MustTip(branch string) (string, error) {
 }
 
 // Tree returns a commit's tree.
-func (r *Repo) Tree(commit string) (string, error) {
-	tree, err := r.Resolve(commit + "^{tree}")
-	if err == nil && tree == "" {
-		err = fmt.Errorf("commit %s is not in the repository in %s", commit, r.Top)
+func (r *Repo) Tree(commit string) (string, error) { return r.peel(commit, "tree") }
+
+// peel returns the object of a type that a revision leads to.
+func (r *Repo) peel(revision, kind string) (string, error) {
+	object, err := r.Resolve(revision + "^{" + kind + "}")
+	if err == nil && object == "" {
+		err = fmt.Errorf("commit %s is not in the repository in %s", revision, r.Top)
 	}
-	return tree, err
+	return object, err
 }
 
 // SameFiles reports whether two commits hold the same tree.
@@ -74,6 +77,18 @@ func (r *Repo) pin(key, commit string) error {
 
 func (r *Repo) unpin(key string) error {
 	return r.transact("delete " + r.namespace + "work/" + refName(key))
+}
+
+// borrow keeps the commit of a spare from `git gc`, so that the workspaces that start from it need no ref of their own.
+func (r *Repo) borrow(commit string) error {
+	if _, done := r.borrowed.Load(commit); done {
+		return nil
+	}
+	err := r.transact("update " + r.namespace + "base/" + commit + " " + commit)
+	if err == nil {
+		r.borrowed.Store(commit, true)
+	}
+	return err
 }
 
 // SetAside keeps a commit that is on no issue's line of checkpoints.

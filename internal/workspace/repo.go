@@ -3,11 +3,13 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,7 +101,7 @@ func hostGit(host *proc.Host, dir string) git {
 		return slices.Contains(redirecting, name)
 	})
 	// A progress meter would write to a pipe whose reader may have died, and git with it, in mid-checkout.
-	return git{group: host.Own(), dir: dir, env: append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_PROGRESS_DELAY=100000")}
+	return git{group: host.Own(), dir: dir, env: append(env, "LC_ALL=C", "GIT_FLUSH=1", "GIT_TERMINAL_PROMPT=0", "GIT_PROGRESS_DELAY=100000")}
 }
 
 // Repo is the project's own repository, or a mirror. Git runs in it on the host, and never on an agent's files.
@@ -115,7 +117,10 @@ type Repo struct {
 	config       map[string]string
 	name, email  string
 
-	resolver, updater batch
+	resolver, updater, committer, differ *batch
+
+	// borrowed has the commits that this process has given a ref for the pool's sake.
+	borrowed sync.Map
 
 	// Shared says that it is one of a cluster's mirrors. Its issues' branches then lag behind other hosts' work, and are nobody's to commit to.
 	Shared bool
@@ -161,8 +166,10 @@ func (r *Repo) load(ctx context.Context, projectID string) error {
 	r.name = cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), r.config["user.name"], "Podium")
 	r.email = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), r.config["user.email"], "podium@localhost")
 	r.env = append(r.env, "GIT_AUTHOR_NAME="+r.name, "GIT_AUTHOR_EMAIL="+r.email, "GIT_COMMITTER_NAME="+r.name, "GIT_COMMITTER_EMAIL="+r.email)
-	r.resolver = batch{git: r.git, args: []string{"cat-file", "--batch-check=%(objectname)"}}
-	r.updater = batch{git: r.git, args: []string{"update-ref", "-m", "podium", "--stdin"}}
+	r.resolver = newBatch(r.git, "cat-file", "--batch-check=%(objectname)")
+	r.updater = newBatch(r.git, "update-ref", "-m", "podium", "--stdin")
+	r.committer = newBatch(r.git, "hash-object", "-t", "commit", "-w", "--no-filters", "--stdin-paths")
+	r.differ = newBatch(r.comparing(), "diff-tree", "-r", "-M", "--patch", "--unified=0", "--stdin")
 	return nil
 }
 
@@ -170,8 +177,9 @@ func namespaceOf(projectID string) string { return "refs/podium/" + projectID + 
 
 // Close ends the git processes that wait for more work.
 func (r *Repo) Close() {
-	r.resolver.close()
-	r.updater.close()
+	for _, b := range []*batch{r.resolver, r.updater, r.committer, r.differ} {
+		b.close()
+	}
 }
 
 // RequireVersion refuses a git that cannot merge without a checkout.
@@ -243,6 +251,9 @@ const BranchPrefix = "podium/"
 func FirstFreeNumber(ctx context.Context, host *proc.Host, dir, prefix string, next, count int64) int64 {
 	g, stem := hostGit(host, dir), heads+BranchPrefix+prefix+"-"
 	if count == 1 {
+		if surelyLacks(dir, stem+strconv.FormatInt(next, 10)) {
+			return next
+		}
 		if _, err := g.run(ctx, "show-ref", "--verify", "-q", stem+strconv.FormatInt(next, 10)); err != nil {
 			return next
 		}
@@ -254,6 +265,22 @@ func FirstFreeNumber(ctx context.Context, host *proc.Host, dir, prefix string, n
 		}
 	}
 	return next
+}
+
+// surelyLacks spares starting git, which is a third of the time that filing an issue takes, where
+// dir is the top of a plain repository and its files show that there is no such ref.
+func surelyLacks(dir, ref string) bool {
+	common := filepath.Join(dir, ".git")
+	// With refs in any other format, this is not a folder.
+	if info, err := os.Stat(filepath.Join(common, heads)); err != nil || !info.IsDir() {
+		return false
+	}
+	// A ref that is being packed is written there before it goes from here.
+	if _, err := os.Lstat(filepath.Join(common, ref)); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	packed, err := os.ReadFile(filepath.Join(common, "packed-refs"))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Contains(packed, []byte(" "+ref+"\n"))
 }
 
 // HasWorkOf reports whether the repository that holds dir has checkpoints of a project.

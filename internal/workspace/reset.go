@@ -13,7 +13,7 @@ import (
 // from one commit and change a few files, so undoing just those, and putting the
 // index back, saves git a second pass over every file.
 type origin struct {
-	commit string
+	commit, tree string
 	// added tells of each path whether the commit lacks it.
 	added map[string]bool
 }
@@ -49,7 +49,7 @@ func (w *Workspace) checkout(ctx context.Context, commit string) (err error) {
 	} else if settled {
 		_ = os.Remove(w.inRecord("git", originIndex))
 		if os.Link(w.inRecord("git", "index"), w.inRecord("git", originIndex)) == nil {
-			w.origin = &origin{commit: commit, added: map[string]bool{}}
+			w.origin = &origin{commit: commit, tree: w.tree, added: map[string]bool{}}
 		}
 	}
 	return w.setHead(commit)
@@ -60,6 +60,7 @@ func (w *Workspace) reset(ctx context.Context, commit string) error {
 	if w.origin == nil || w.origin.commit != commit || w.undo(ctx) != nil {
 		return w.checkout(ctx, commit)
 	}
+	w.tree = w.origin.tree
 	return w.setHead(commit)
 }
 

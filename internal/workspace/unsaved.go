@@ -33,29 +33,8 @@ func (w *Workspace) Unsaved(ctx context.Context) string {
 	for _, name := range slices.Concat(w.seen.ignored, w.seen.untracked) {
 		skipped[strings.TrimSuffix(name, "/")] = true
 	}
-	if dir := w.findNested(".", skipped); dir != "" {
+	if dir := w.findNested(skipped); dir != "" {
 		return "a nested repository in " + dir
-	}
-	return ""
-}
-
-// findNested looks for the repositories that git does not report, inside tracked
-// folders. It notes the empty folders on its way.
-func (w *Workspace) findNested(dir string, skipped map[string]bool) string {
-	entries := list(w.root, dir)
-	if len(entries) == 0 && dir != "." {
-		w.seen.emptied = append(w.seen.emptied, dir)
-	}
-	for _, entry := range entries {
-		switch {
-		case entry.Name() == ".git" && dir != ".":
-			return dir
-		case entry.Name() == ".git" || !entry.IsDir() || skipped[path.Join(dir, entry.Name())]:
-		default:
-			if nested := w.findNested(path.Join(dir, entry.Name()), skipped); nested != "" {
-				return nested
-			}
-		}
 	}
 	return ""
 }

@@ -32,6 +32,8 @@ type Workspace struct {
 	origin *origin
 	// filledAt is when this process first checked the files out.
 	filledAt time.Time
+	// folders is what the last search for nested repositories read.
+	folders map[string]folder
 }
 
 // state is what must be known of a workspace after a crash. Its file is also the
@@ -157,17 +159,18 @@ func (w *Workspace) fill(ctx context.Context, commit string, pristine bool) (err
 	if err != nil || !w.Git {
 		return err
 	}
-	if err := w.manager.repo.pin(w.key, commit); err != nil {
-		return err
+	if taken.commit != commit {
+		if err := w.manager.repo.pin(w.key, commit); err != nil {
+			return err
+		}
 	}
-	if w.filledAt = taken.filledAt; taken.commit == "" {
+	if w.filledAt, w.folders = taken.filledAt, taken.folders; taken.commit == "" {
 		err = w.writeOwnGit(commit)
 	}
 	if err == nil && taken.commit != commit {
 		err = w.checkout(ctx, commit)
 	} else if err == nil {
-		w.state.Head, w.origin = commit, taken.origin
-		w.tree, err = w.manager.repo.Tree(commit)
+		w.state.Head, w.tree, w.origin = commit, taken.tree, taken.origin
 	}
 	pristine = pristine && len(w.Keep) > 0
 	if err != nil || !reused || taken.commit != "" && !pristine {
@@ -252,14 +255,14 @@ func (w *Workspace) recycle(ctx context.Context, commit string) error {
 	if err := errors.Join(removeIn(w.root, ".git"), w.removeStrays()); err != nil {
 		return err
 	}
-	err := w.reset(ctx, commit)
+	err := errors.Join(w.manager.repo.borrow(commit), w.reset(ctx, commit))
 	if err == nil {
 		err = os.Rename(w.Path, w.inRecord("files"))
 	}
 	if err != nil {
 		return err
 	}
-	return w.manager.addSpare(filepath.Dir(w.Path), spare{record: w.record, commit: commit, origin: w.origin, filledAt: w.filledAt})
+	return w.manager.addSpare(filepath.Dir(w.Path), spare{record: w.record, commit: commit, tree: w.tree, origin: w.origin, filledAt: w.filledAt, folders: w.folders})
 }
 
 // removeStrays removes what the last scan found outside the index, but for what is kept.

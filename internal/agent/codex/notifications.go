@@ -8,17 +8,15 @@ import (
 	"podium/internal/model"
 )
 
-func (s *session) handleNotification(message incoming) {
-	var n notification
-	agent.Decode(message.Params, &n)
+func (s *session) handleNotification(method string, n notification) {
 	n.ThreadID = cmp.Or(n.ThreadID, s.threadID)
 
-	switch message.Method {
+	switch method {
 	case "turn/started":
 		s.turnStarted(n.ThreadID, n.Turn.ID)
 		s.report.Alive()
 	case "turn/completed", "turn/failed", "turn/cancelled": // the last two are from older servers
-		s.turnEnded(message.Method, n)
+		s.turnEnded(method, n)
 	case "item/started":
 		s.itemStarted(n)
 	case "item/completed":
@@ -38,7 +36,7 @@ func (s *session) handleNotification(message incoming) {
 	case "warning", "configWarning", "deprecationNotice":
 		s.warn(cmp.Or(n.Message, n.Summary))
 	default:
-		if strings.HasPrefix(message.Method, "item/") || strings.HasPrefix(message.Method, "turn/") {
+		if strings.HasPrefix(method, "item/") || strings.HasPrefix(method, "turn/") {
 			s.report.Alive()
 		}
 	}

@@ -74,22 +74,32 @@ func (s *session) thread(id string) *thread {
 }
 
 func (s *session) handleLine(line []byte) {
-	var message incoming
-	if !agent.Decode(line, &message) {
+	// Nearly every line is a notification, which this reads in one pass.
+	var head struct {
+		ID     json.RawMessage `json:"id"`
+		Method string          `json:"method"`
+		Params notification    `json:"params"`
+	}
+	if !agent.Decode(line, &head) {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The server numbers its requests apart from ours, so only the method tells one from a reply.
-	switch hasID := len(message.ID) > 0 && string(message.ID) != "null"; {
-	case message.Method == "":
-		s.handleReply(message)
+	switch hasID := len(head.ID) > 0 && string(head.ID) != "null"; {
+	case head.Method == "":
+		s.handleReply(decodeIncoming(line))
 	case hasID:
-		s.handleRequest(message)
+		s.handleRequest(decodeIncoming(line))
 	default:
-		s.handleNotification(message)
+		s.handleNotification(head.Method, head.Params)
 	}
 	s.settle()
+}
+
+func decodeIncoming(line []byte) (message incoming) {
+	agent.Decode(line, &message)
+	return message
 }
 
 func (s *session) handleReply(message incoming) {
