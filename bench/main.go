@@ -33,6 +33,7 @@ type row struct {
 }
 
 var rows = []row{
+	{"floors", floorsRow},
 	{"drain-large", drainLarge},
 	{"drain-small", drainSmall},
 	{"latency-large", latencyLarge},

@@ -60,6 +60,15 @@ func stateTrial(ctx context.Context, s *site) (samples, error) {
 	if err := errors.Join(sleep(ctx, time.Second), flushDisk(ctx)); err != nil {
 		return nil, err
 	}
+	slow, err := slowStateAnswer(s)
+	if live, countErr := countAgents(s); live != liveAgents {
+		return nil, errors.Join(err, countErr, fmt.Errorf("only %d agents are left", live))
+	}
+	return slow, err
+}
+
+// slowStateAnswer is the 99th percentile.
+func slowStateAnswer(s *site) (samples, error) {
 	times := make(samples, stateRequests)
 	for i := range times {
 		var err error
@@ -67,9 +76,6 @@ func stateTrial(ctx context.Context, s *site) (samples, error) {
 			return nil, err
 		}
 		time.Sleep(stateGap)
-	}
-	if live, err := countAgents(s); live != liveAgents {
-		return nil, errors.Join(err, fmt.Errorf("only %d agents are left", live))
 	}
 	slices.Sort(times)
 	return samples{times[len(times)*99/100]}, nil

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -29,12 +28,13 @@ type suite struct {
 	dir   string
 	agent string
 	meter string
+	bare  string
 }
 
 func (s *suite) buildHelpers(ctx context.Context) error {
 	bin := filepath.Join(s.dir, "bin")
-	s.agent, s.meter = filepath.Join(bin, "fakeagent"), filepath.Join(bin, "peakmemory")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", bin+"/", "podium/bench/fakeagent", "podium/bench/peakmemory")
+	s.agent, s.meter, s.bare = filepath.Join(bin, "fakeagent"), filepath.Join(bin, "peakmemory"), filepath.Join(bin, "bare")
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", bin+"/", "podium/bench/fakeagent", "podium/bench/peakmemory", "podium/bench/bare")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if _, err := output(build); err != nil {
 		return fmt.Errorf("building the helper programs, which needs the module's folder as the working one: %w", err)
@@ -42,16 +42,15 @@ func (s *suite) buildHelpers(ctx context.Context) error {
 	return nil
 }
 
-// inScratch calls use with a new repository of so many files, and removes all that it leaves.
-func (s *suite) inScratch(ctx context.Context, files int, use func(context.Context, *scratch) error) (err error) {
+// inScratch calls use with a new repository of so many files. What it leaves is removed with all the rest at
+// the end: for minutes after a mass deletion, ext4 is slower to make files.
+func (s *suite) inScratch(ctx context.Context, files int, use func(context.Context, *scratch) error) error {
 	ctx, cancel := context.WithTimeout(ctx, trialLimit+s.soak)
 	defer cancel()
 	dir, err := os.MkdirTemp(s.dir, "trial-")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
 	place := &scratch{dir: dir, agent: s.agent, meter: s.meter}
 	if err := place.prepare(ctx, files); err != nil {
 		return err

@@ -147,11 +147,18 @@ func find(p *project.Project, name string) (*model.Issue, error) {
 // currentWork is an issue's work with whatever a person has committed to its branch.
 func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (model.Work, error) {
 	work := issue.Work
-	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" || p.Store.Shared() {
+	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" && work.Pull != nil || p.Store.Shared() {
 		return work, nil
 	}
 	repo, err := p.RepoAt(ctx, work.Remote)
 	if err != nil {
+		return work, err
+	}
+	if work.Landed != "" {
+		if repo.Lacks(work.Head) { // Its checkpoints have expired, and the commit that landed has the change.
+			work.Head = work.Landed
+			work.Base, err = repo.Resolve(work.Landed + "^")
+		}
 		return work, err
 	}
 	if repo.Lacks(work.Head) {

@@ -3,6 +3,8 @@ package runner
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"podium/internal/workflow"
@@ -41,6 +43,13 @@ func (r *Runner) In(ctx context.Context, remote string) (*Runner, error) {
 		r.remotes[remote] = &in
 	}
 	return r.remotes[remote], nil
+}
+
+// all lists the runners of the repositories that have been used so far.
+func (r *Runner) all() []*Runner {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.remotes))
 }
 
 // remoteOf is the repository that a job's git workspace borrows from, or "" for the project's own.

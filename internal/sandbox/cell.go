@@ -124,7 +124,7 @@ func (c *Cell) policy(home string, files []string) *proc.Policy {
 // naming $HOME does not bring back the real one.
 func (c *Cell) spec(home, text string, files, named []string) proc.Spec {
 	own := []string{"HOME=" + home, "TMPDIR=" + c.Temp, "PWD=" + c.Workspace, "PODIUM_BIN=" + c.Site.self}
-	own = append(own, "PATH="+c.Site.Host.Getenv("PATH")+string(filepath.ListSeparator)+filepath.Dir(c.Site.self))
+	own = append(own, pathVariable(c.programDirs()))
 	// The agent needs what set-up installs with `pip install --user`.
 	own = append(own, "PYTHONUSERBASE="+filepath.Join(c.checksHome(), ".local"))
 	for _, cache := range caches {
@@ -136,6 +136,14 @@ func (c *Cell) spec(home, text string, files, named []string) proc.Spec {
 		Env:     slices.Concat(c.Site.withoutToken(c.Workflow, slices.Concat(named, c.Site.basics, c.Site.passed(c.Workflow))), own, c.Variables),
 		Sandbox: c.policy(home, files),
 	}
+}
+
+func (c *Cell) programDirs() []string {
+	return append(filepath.SplitList(c.Site.Host.Getenv("PATH")), filepath.Dir(c.Site.self))
+}
+
+func pathVariable(dirs []string) string {
+	return "PATH=" + strings.Join(dirs, string(filepath.ListSeparator))
 }
 
 // Command is how a check or a set-up command runs: on the workspace's own files alone.
@@ -178,6 +186,14 @@ func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc
 		spec.Sandbox.Write = append(spec.Sandbox.Write, needs.LoginFiles...)
 		if kind == "codex" && OwnSandbox(c.Workflow) {
 			spec.Sandbox.Bubblewrap = c.Site.bubblewrap(c.Workflow)
+			// Its new root has what is granted, but not the links on the way there.
+			dirs := c.programDirs()
+			for i, dir := range dirs {
+				if filepath.IsAbs(dir) {
+					dirs[i] = resolved(dir)
+				}
+			}
+			spec.Env = append(spec.Env, pathVariable(dirs))
 		}
 	}
 	return spec

@@ -13,6 +13,14 @@ import (
 // unlike a socket, has no limit on the length of its path.
 type bell struct{ dir string }
 
+// bellOf returns the bell of a database file. One in memory has no listeners.
+func bellOf(database string) *bell {
+	if database == "" {
+		return new(bell)
+	}
+	return &bell{dir: filepath.Join(filepath.Dir(database), "bell")}
+}
+
 // ring never blocks and never fails: listeners also poll.
 func (b *bell) ring() {
 	entries, _ := os.ReadDir(b.dir)

@@ -6,6 +6,8 @@ type database interface {
 	begin(writes bool) (session, error)
 	// listen rings after each commit, until stop.
 	listen(ring func()) (stop func(), err error)
+	// explain completes the error of a transaction.
+	explain(error) error
 	close() error
 }
 

@@ -55,6 +55,10 @@ type postgres struct {
 
 // Connect opens a PostgreSQL database, creating or upgrading Podium's tables if need be.
 func Connect(address string, redactor *secret.Redactor) (*Store, error) {
+	return current.connect(address, redactor)
+}
+
+func (f format) connect(address string, redactor *secret.Redactor) (*Store, error) {
 	config, err := pgxpool.ParseConfig(address)
 	if err != nil {
 		// The library's error would quote the address, password and all.
@@ -77,7 +81,7 @@ func Connect(address string, redactor *secret.Redactor) (*Store, error) {
 	s := &Store{db: db, redactor: redactor}
 	s.backlog.delay = sharedBatchDelay
 	if err = pool.Ping(context.Background()); err == nil {
-		err = s.requireCurrent(db.migrate)
+		err = f.require(s, func() error { return db.migrate(f) })
 	}
 	if err != nil {
 		pool.Close()
@@ -87,7 +91,7 @@ func Connect(address string, redactor *secret.Redactor) (*Store, error) {
 }
 
 // migrate does River's tables first, so that ours being current means that all are.
-func (p *postgres) migrate() error {
+func (p *postgres) migrate(f format) error {
 	ctx := context.Background()
 	holder, err := pgx.ConnectConfig(ctx, p.pool.Config().ConnConfig)
 	if err != nil {
@@ -105,8 +109,27 @@ func (p *postgres) migrate() error {
 		return err
 	}
 	db := stdlib.OpenDBFromPool(p.pool)
-	return errors.Join(migrate(goose.DialectPostgres, db), db.Close())
+	return errors.Join(f.migrate(goose.DialectPostgres, db, p.backUp), db.Close())
 }
+
+// backUp copies the rows of Podium's tables, as of one moment, into tables beside them: issues into issues_format_1.
+func (p *postgres) backUp(version int64) error {
+	ctx := context.Background()
+	return pgx.BeginTxFunc(ctx, p.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) error {
+		// An older format may lack some of today's tables.
+		found, _ := tx.Query(ctx, `SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NOT NULL`, tables)
+		names, err := pgx.CollectRows(found, pgx.RowTo[string])
+		for _, name := range names {
+			if err == nil {
+				_, err = tx.Exec(ctx, fmt.Sprintf(`DROP TABLE IF EXISTS %[1]s_format_%[2]d; CREATE TABLE %[1]s_format_%[2]d AS TABLE %[1]s`, name, version))
+			}
+		}
+		return err
+	})
+}
+
+// explain has nothing to add: each statement's error is classified as it comes.
+func (*postgres) explain(err error) error { return err }
 
 // Shared reports whether the store is on PostgreSQL, where several hosts use it.
 func (s *Store) Shared() bool { return s.Pool() != nil }

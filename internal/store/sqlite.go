@@ -14,6 +14,7 @@ import (
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 
+	"podium/internal/model"
 	"podium/internal/secret"
 )
 
@@ -23,6 +24,8 @@ const FileName = "podium.db"
 // sqlite is one connection, and is its own session.
 type sqlite struct {
 	db *sql.DB
+	// path is empty for a database in memory.
+	path string
 	*bell
 
 	// mu is held for a transaction.
@@ -33,10 +36,12 @@ type sqlite struct {
 }
 
 // Open opens the database in dir, creating or upgrading it if need be.
-func Open(dir string, redactor *secret.Redactor) (*Store, error) {
+func Open(dir string, redactor *secret.Redactor) (*Store, error) { return current.open(dir, redactor) }
+
+func (f format) open(dir string, redactor *secret.Redactor) (*Store, error) {
 	path := filepath.Join(dir, FileName)
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
-		if err := migrateFile(path); err != nil {
+		if err := f.migrateFile(path); err != nil {
 			return nil, fmt.Errorf("create %s: %w", path, err)
 		}
 	}
@@ -44,16 +49,17 @@ func Open(dir string, redactor *secret.Redactor) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := connect(db, redactor, filepath.Join(dir, "bell"))
+	s, err := connect(db, redactor, path)
 	if err == nil {
-		if err = s.requireCurrent(func() error { return migrateFile(path) }); err != nil {
-			_ = s.Close()
+		if err = f.require(s, func() error { return f.migrateFile(path) }); err == nil {
+			return s, nil
 		}
+		_ = s.Close()
 	}
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+	if err = explainDamage(path, err); !model.HasCode(err, model.CodeDatabase) {
+		err = model.Errorf(model.CodeDatabase, "cannot open %s: %v", path, err)
 	}
-	return s, nil
+	return nil, err
 }
 
 // Empty returns a store that lives in memory, for reading a project that has none yet.
@@ -63,28 +69,29 @@ func Empty(redactor *secret.Redactor) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	if err := migrate(goose.DialectSQLite3, db); err != nil {
+	if err := current.migrate(goose.DialectSQLite3, db, nil); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return connect(db, redactor, "")
 }
 
 // source asks for a sync at every commit: what a command acknowledged must survive a power cut.
+// The cache is small because the system has the file's pages too, and each of ours takes twice its size.
 func source(path string) string {
-	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
+	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=cache_size(200)"
 }
 
-func connect(db *sql.DB, redactor *secret.Redactor, bellDir string) (*Store, error) {
+func connect(db *sql.DB, redactor *secret.Redactor, path string) (*Store, error) {
 	conn, err := db.Conn(context.Background())
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{db: &sqlite{db: db, conn: conn, bell: &bell{dir: bellDir}, statements: map[string]*sql.Stmt{}}, redactor: redactor}, nil
+	return &Store{db: &sqlite{db: db, conn: conn, path: path, bell: bellOf(path), statements: map[string]*sql.Stmt{}}, redactor: redactor}, nil
 }
 
 // migrateFile works under a lock, because SQLite fails concurrent first opens
 // rather than make them wait. A new database gets its name only once it is whole.
-func migrateFile(path string) error {
+func (f format) migrateFile(path string) error {
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
 		return err
@@ -99,7 +106,16 @@ func migrateFile(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(migrate(goose.DialectSQLite3, db), db.Close()); err != nil {
+	backUp := func(version int64) error {
+		// It gets its name once it is whole, so that a crash cannot spoil the one from an earlier try.
+		backup := fmt.Sprintf("%s.format-%d", path, version)
+		_ = os.Remove(backup + ".new")
+		if _, err := db.Exec(`VACUUM INTO $1`, backup+".new"); err != nil {
+			return err
+		}
+		return os.Rename(backup+".new", backup)
+	}
+	if err := errors.Join(f.migrate(goose.DialectSQLite3, db, backUp), db.Close()); err != nil {
 		return err
 	}
 	return os.Rename(target, path)
@@ -118,6 +134,8 @@ func (s *sqlite) begin(writes bool) (session, error) {
 	s.writes = writes
 	return s, nil
 }
+
+func (s *sqlite) explain(err error) error { return explainDamage(s.path, err) }
 
 func (s *sqlite) prepared(query string) (*sql.Stmt, error) {
 	if statement, ok := s.statements[query]; ok {

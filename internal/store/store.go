@@ -54,7 +54,7 @@ func Get[T any](s *Store, read func(*Tx) (T, error)) (value T, err error) {
 func (s *Store) transact(writes bool, work func(*Tx) error) error {
 	session, err := s.db.begin(writes)
 	if err != nil {
-		return err
+		return s.db.explain(err)
 	}
 	committed := false
 	defer func() {
@@ -67,5 +67,5 @@ func (s *Store) transact(writes bool, work func(*Tx) error) error {
 		err = session.commit()
 	}
 	committed = err == nil
-	return err
+	return s.db.explain(err)
 }

@@ -167,7 +167,7 @@ func TestRefreshedSnapshotEqualsAFreshOne(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, db place) {
 		must(t, db.open(t).Update(func(tx *Tx) error {
-			return tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES ($1, TRUE)`, schemaVersion+1)
+			return tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES ($1, TRUE)`, current.version+1)
 		}))
 		if _, err := db(); err == nil || !strings.Contains(err.Error(), "upgrade Podium") {
 			t.Errorf("got %v", err)

@@ -64,7 +64,7 @@ func (s *Store) commit(group []*update) {
 	refused, err := false, errAbandoned // That is what the others are told if one panics.
 	defer func() {
 		for _, u := range group {
-			u.done, u.err = true, cmp.Or(u.err, err)
+			u.done, u.err = true, cmp.Or(s.db.explain(u.err), err)
 		}
 	}()
 	err = s.transact(true, func(tx *Tx) error {

@@ -147,12 +147,22 @@ func (m *Manager) spareRecords(root string) []string {
 
 // takeSpare moves a spare's record to another place, preferring one at commit.
 func (m *Manager) takeSpare(root, commit, to string) (spare, bool) {
+	return m.take(root, to, func(spares []spare) int {
+		if i := slices.IndexFunc(spares, func(s spare) bool { return s.commit == commit }); i >= 0 {
+			return i
+		}
+		return len(spares) - 1
+	})
+}
+
+// take moves the record of the spare whose index choose returns, unless that is negative.
+func (m *Manager) take(root, to string, choose func([]spare) int) (spare, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for spares := m.pool(root); len(spares) > 0; spares = m.pools[root] {
-		i := slices.IndexFunc(spares, func(s spare) bool { return s.commit == commit })
+		i := choose(spares)
 		if i < 0 {
-			i = len(spares) - 1
+			break
 		}
 		taken := spares[i]
 		m.pools[root] = slices.Delete(spares, i, i+1)
@@ -219,9 +229,13 @@ func (m *Manager) DropScratch(root string) error {
 
 // DropSpares removes a root's pool.
 func (m *Manager) DropSpares(root string) error {
+	return m.dropSpares(root, func([]spare) int { return 0 })
+}
+
+func (m *Manager) dropSpares(root string, choose func([]spare) int) error {
 	for {
 		record := filepath.Join(m.own(root), "issues", filepath.Base(ScratchPath(root)))
-		if _, taken := m.takeSpare(root, "", record); !taken {
+		if _, taken := m.take(root, record, choose); !taken {
 			return nil
 		}
 		if err := RemoveAll(record); err != nil {

@@ -99,6 +99,8 @@ func (r *Repo) SetAside(commit string) error {
 // refName replaces the only character of a key that can make a ref invalid.
 func refName(key string) string { return strings.ReplaceAll(key, ".", "%2E") }
 
+func keyOf(refName string) string { return strings.ReplaceAll(refName, "%2E", ".") }
+
 // FreeBranch returns a name, or a numbered one if somebody else's branch, here or on the origin, has that.
 func (r *Repo) FreeBranch(stem string) (string, error) {
 	if folder, rest, nested := strings.Cut(stem, "/"); nested {

@@ -46,3 +46,30 @@ func TestOldFilesOfClosedIssuesGoAndUnsavedWorkStays(t *testing.T) {
 	r.contains(r.podium("logs", cancelled), "said")
 	r.podium("attempt", "show", "4")
 }
+
+func TestOnlyLandedCheckpointsAndIdleSparesExpire(t *testing.T) {
+	t.Parallel()
+	const agent = `agent: {kind: command, command: 'echo work >"$PODIUM_ISSUE_TITLE"'}` + "\n"
+	r := newRig(t, agent)
+	landed, built, shown, undone := r.create("landed"), r.create("built"), r.create("shown"), r.create("undone")
+	rejected, waiting := r.create("rejected"), r.create("waiting")
+	r.podium("start", "--until-empty")
+	for _, id := range []string{landed, built, shown, undone} {
+		r.podium("approve", id)
+	}
+	r.podium("reject", rejected)
+	r.sh("git reset -q --hard HEAD^ && git worktree add -q ../shown podium/" + shown)
+	r.sh("git branch -f podium/" + built + " $(git commit-tree -p podium/" + built + " -m More podium/" + built + "^{tree})")
+	pool := r.stateDir() + "/workspaces/.podium-*/pool"
+	r.sh("touch -t 202001010000 " + pool + "/*")
+
+	r.configure(agent + "workspace: {retention_days: 0}")
+	r.podium("start", "--until-empty")
+	kept := strings.Join([]string{built, shown, undone, rejected, waiting}, "\n")
+	r.equal(r.sh("git for-each-ref --format='%(refname:lstrip=3)' refs/heads/podium"), kept)
+	r.equal(r.sh("git for-each-ref --format='%(refname:lstrip=4)' 'refs/podium/*/work/*'"), kept)
+	r.equal(r.sh("ls "+pool), "")
+	r.sh("git reflog expire --expire=now --all && git gc -q --prune=now")
+	r.contains(r.podium("diff", landed), "+++ b/landed")
+	r.contains(r.podium("diff", rejected), "+++ b/rejected")
+}
