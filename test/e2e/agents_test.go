@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -361,6 +362,10 @@ func TestCodexWithoutNetworkRunsInBubblewrap(t *testing.T) {
 	address := strings.Replace(g.listener.Addr().String(), ":", "/", 1)
 	r.useModel(scripted.Steps(scripted.Shell(
 		"{ cat " + r.home + "/secret || echo no file; bash -c ': <>/dev/tcp/" + address + "' || echo no network; } >seen 2>/dev/null; mkdir $GOCACHE && git add -A && git commit -qm Seen")))
+	r.must(os.Symlink(agents.BinDir(r), filepath.Join(r.home, "linked")))
+	for i := range r.env {
+		r.env[i] = strings.ReplaceAll(r.env[i], agents.BinDir(r), filepath.Join(r.home, "linked"))
+	}
 	id := r.create("Look around")
 	r.podium("start", "--until-empty")
 	if got := r.sh("git show -s --format=%s " + *r.is(id, "review").Branch + "; git show podium/" + id + ":seen"); got != "Seen\nno file\nno network" {

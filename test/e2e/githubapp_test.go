@@ -58,7 +58,7 @@ func (r *hostedRig) followsRedirect(address string, status int) string {
 	return string(page)
 }
 
-func (r *hostedRig) textOf(file string) string {
+func (r *rig) textOf(file string) string {
 	r.Helper()
 	text, err := os.ReadFile(file)
 	r.must(err)
