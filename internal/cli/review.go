@@ -315,6 +315,9 @@ func (a *app) askVerdict(ctx context.Context, p *project.Project, d *review.Doss
 			if answer, err = ask("What should change?"); err == nil {
 				_, err = review.Rework(p, names, answer, "", actor())
 			}
+			if err == nil {
+				a.remindToStart(p)
+			}
 		case "x", "reject":
 			_, err = review.Reject(p, names, "", actor())
 		case "s", "skip":
