@@ -35,8 +35,6 @@ func (tell signOfLife) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-var errClosed = errors.New("the agent was stopped")
-
 // Kind is the command agent.
 type Kind struct{}
 
@@ -51,51 +49,31 @@ func (Kind) Start(_ context.Context, launch agent.Launch) (agent.Session, error)
 	if launch.Resume != "" {
 		return nil, agent.ErrNoConversation
 	}
-	s := &session{launch: launch, report: agent.Reporter{Emit: launch.Emit}}
-	s.closed, s.markClosed = context.WithCancelCause(context.Background())
-	return s, nil
+	return agent.Stateless(func(ctx context.Context, message string) (agent.Result, error) { return run(ctx, launch, message) }), nil
 }
 
-type session struct {
-	launch     agent.Launch
-	report     agent.Reporter
-	closed     context.Context
-	markClosed context.CancelCauseFunc
-	// running is held for the length of a turn.
-	running sync.Mutex
-}
-
-func (s *session) Turn(ctx context.Context, message string) (agent.Result, error) {
-	s.running.Lock()
-	defer s.running.Unlock()
-	if err := s.interruption(ctx); err != nil {
-		return agent.Result{}, err
-	}
-	process, err := s.launch.Spawn(s.launch.Command, []string{promptVariable(message)})
+func run(ctx context.Context, launch agent.Launch, message string) (agent.Result, error) {
+	process, err := launch.Spawn(launch.Command, []string{promptVariable(message)})
 	if err != nil {
 		return agent.Result{}, agent.StartFault(err)
 	}
 	stop := sync.OnceFunc(process.Stop)
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
-	defer context.AfterFunc(s.closed, stop)()
 
 	go func() {
 		// A command is free to ignore its prompt, so a broken pipe is no failure.
 		_, _ = io.WriteString(process.Stdin(), message)
 		_ = process.Stdin().Close()
 	}()
-	output := tail.New(maxMessage)
-	if _, err := io.CopyBuffer(io.MultiWriter(output, signOfLife(s.report.Alive)), process.Stdout(), make([]byte, 4<<10)); err != nil {
+	report, output := agent.Reporter{Emit: launch.Emit}, tail.New(maxMessage)
+	if _, err := io.CopyBuffer(io.MultiWriter(output, signOfLife(report.Alive)), process.Stdout(), make([]byte, 4<<10)); err != nil {
 		return agent.Result{}, fmt.Errorf("reading the agent's output: %w", err)
 	}
 	err = process.Wait()
 	said := strings.TrimSpace(output.String())
-	s.report.Said(said)
+	report.Said(said)
 
-	if err := s.interruption(ctx); err != nil {
-		return agent.Result{}, err
-	}
 	if exit, ok := errors.AsType[*agent.ExitError](err); ok && exit.Missing() {
 		return agent.Result{}, agent.StartFault(err)
 	}
@@ -103,22 +81,4 @@ func (s *session) Turn(ctx context.Context, message string) (agent.Result, error
 		return agent.Result{}, fmt.Errorf("its command ended with %w", err)
 	}
 	return agent.Result{Message: said}, nil
-}
-
-// interruption says why the turn must not go on, if it must not.
-func (s *session) interruption(ctx context.Context) error {
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
-	return context.Cause(s.closed)
-}
-
-func (*session) Steer(context.Context, string) error { return agent.ErrNotSteered }
-
-func (*session) Conversation() string { return "" }
-
-func (s *session) Close() {
-	s.markClosed(errClosed)
-	s.running.Lock()
-	defer s.running.Unlock()
 }

@@ -48,7 +48,7 @@ func (k Kind) Start(_ context.Context, launch agent.Launch) (agent.Session, erro
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}
-	s := newSession(k, launch, workers)
+	s := &session{kind: k, launch: launch, workers: workers, report: agent.Reporter{Emit: launch.Emit}, noticed: map[string]bool{}}
 	for _, w := range workers {
 		own := launch
 		if w.name != k.usual.name {
@@ -63,7 +63,7 @@ func (k Kind) Start(_ context.Context, launch agent.Launch) (agent.Session, erro
 	if !launch.Sandboxed {
 		s.report.Notice(fmt.Sprintf("%s runs its workers with every approval granted, and with sandbox.enabled off nothing confines them", k.name))
 	}
-	return s, nil
+	return agent.Stateless(s.runTeam), nil
 }
 
 // workersOf lists the programs that a team_spec needs. After each count comes a program or a role.

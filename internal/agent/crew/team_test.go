@@ -217,13 +217,13 @@ func TestEachTaskIsReportedOnceAndOnlyWhenTakenUp(t *testing.T) {
 
 func TestInterruptAndCloseShutTheTeamDown(t *testing.T) {
 	errInterrupted := errors.New("interrupted")
-	for _, want := range []error{errInterrupted, errClosed} {
+	for _, want := range []error{errInterrupted, agent.ErrClosed} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &stage{phases: []phase{{tasks: listed(inProgress), busy: true}}}
 			session, began := s.open(t), time.Now()
 			ctx, cancel := context.WithTimeoutCause(t.Context(), time.Minute, errInterrupted)
 			defer cancel()
-			if errors.Is(want, errClosed) {
+			if errors.Is(want, agent.ErrClosed) {
 				time.AfterFunc(time.Minute-time.Millisecond, session.Close)
 			}
 			if _, err := session.Turn(ctx, "work"); !errors.Is(err, want) || !s.stopped || time.Since(began) > time.Minute {
