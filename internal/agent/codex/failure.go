@@ -2,8 +2,8 @@ package codex
 
 import (
 	"cmp"
-	"regexp"
-	"strconv"
+	"fmt"
+	"slices"
 	"strings"
 
 	"podium/internal/agent"
@@ -27,13 +27,6 @@ var causeOfInfo = map[string]model.Cause{
 	"responseTooManyFailedAttempts":  model.CauseOutage,
 }
 
-// Codex files some failures under "other", and only its own wording tells them apart.
-var (
-	statusWording = regexp.MustCompile(`^unexpected status (\d{3})`)
-	loginWording  = regexp.MustCompile(`^(Missing environment variable|Your access token could not be refreshed)`)
-	outageWording = regexp.MustCompile(`^(stream disconnected before completion|Connection failed|request timed out)`)
-)
-
 func (e *turnError) String() string {
 	if e.Details == "" || strings.Contains(e.Message, e.Details) {
 		return cmp.Or(e.Message, "the agent's turn failed")
@@ -49,14 +42,17 @@ func (e *turnError) cause() model.Cause {
 	if cause, ok := causeOfInfo[name]; ok {
 		return cause
 	}
-	if match := statusWording.FindStringSubmatch(e.Message); match != nil {
-		status, _ = strconv.Atoi(match[1]) // three digits always parse
+	// Codex files some failures under "other", and only its own wording tells them apart.
+	if _, err := fmt.Sscanf(e.Message, "unexpected status %3d", &status); err == nil {
 		return agent.CauseOfStatus(status)
 	}
+	begins := func(wordings ...string) bool {
+		return slices.ContainsFunc(wordings, func(wording string) bool { return strings.HasPrefix(e.Message, wording) })
+	}
 	switch {
-	case loginWording.MatchString(e.Message):
+	case begins("Missing environment variable", "Your access token could not be refreshed"):
 		return model.CauseLogin
-	case outageWording.MatchString(e.Message):
+	case begins("stream disconnected before completion", "Connection failed", "request timed out"):
 		return model.CauseOutage
 	default:
 		return model.CauseIssue
