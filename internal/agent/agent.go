@@ -94,13 +94,6 @@ type Launch struct {
 	Emit func(Event)
 }
 
-// CodexOptions are the workflow's codex.* settings, passed through as Codex defines them.
-type CodexOptions struct {
-	ApprovalPolicy    json.RawMessage
-	ThreadSandbox     string
-	TurnSandboxPolicy json.RawMessage
-}
-
 // Process is a running command.
 type Process interface {
 	Stdin() io.WriteCloser
@@ -138,6 +131,12 @@ type Session interface {
 	Conversation() string
 	// Close stops the agent. No event is emitted after it returns.
 	Close()
+}
+
+// Examiner is a Session that can find out more than its start did, still spending no tokens.
+type Examiner interface {
+	// Examine says how the agent is logged in. If it is not, the error is a *model.Fault with CauseLogin.
+	Examine(ctx context.Context) (login string, err error)
 }
 
 // InterruptGrace is how long an interrupted agent has to end its turn before it is stopped.
@@ -203,14 +202,4 @@ type Tool struct {
 	InputSchema json.RawMessage
 	// Call's error is for the model to read; it does not fail the turn.
 	Call func(ctx context.Context, arguments json.RawMessage) (string, error)
-}
-
-// MCPEndpoint is a streamable-HTTP MCP server on loopback.
-type MCPEndpoint struct {
-	URL string
-	// TokenEnv names the variable, already in the run's environment, that holds
-	// the bearer token. The token itself must stay out of command lines.
-	TokenEnv string
-	// Token is for a protocol that takes it in a message.
-	Token string
 }

@@ -2,6 +2,13 @@ package agent
 
 import "encoding/json"
 
+// CodexOptions are the workflow's codex.* settings, passed through as Codex defines them.
+type CodexOptions struct {
+	ApprovalPolicy    json.RawMessage
+	ThreadSandbox     string
+	TurnSandboxPolicy json.RawMessage
+}
+
 // The types of Codex's sandbox policy.
 const (
 	CodexReadOnly       = "readOnly"

@@ -14,6 +14,10 @@ import (
 // alone may be a token that the agent is about to refresh.
 const LoginRetries = 3
 
+// MaxRetryWait is how long an agent may back off from one model request. By themselves
+// they wait for minutes or hours, in which a silence timer would blame the issue.
+const MaxRetryWait = time.Minute
+
 // CauseOfStatus says whose fault a model provider's HTTP status is.
 func CauseOfStatus(status int) model.Cause {
 	switch {

@@ -101,7 +101,7 @@ func (p *Project) Servers(wf *workflow.Workflow, environ func() []string) (map[s
 		})
 	}
 	for name, server := range file.Servers {
-		if (server.Command == "") == (server.URL == "") || name == "podium" {
+		if (server.Command == "") == (server.URL == "") || name == agent.ToolServer {
 			return nil, fmt.Errorf("%s: the server %q needs a command or a url, and a name other than podium", ServersFile, name)
 		}
 		if server.Command, server.URL = expand(server.Command), expand(server.URL); server.URL != "" && server.Type == "" {

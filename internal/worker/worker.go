@@ -89,6 +89,14 @@ func (w *Worker) Conversation() string { return w.conversation }
 // Remembers reports whether the agent carries one turn over to the next.
 func (w *Worker) Remembers() bool { return w.conversation != "" }
 
+// Examine says how the agent is logged in, or "" for a kind that cannot tell without a turn.
+func (w *Worker) Examine(ctx context.Context) (login string, err error) {
+	if examiner, can := w.session.(agent.Examiner); can {
+		return examiner.Examine(ctx)
+	}
+	return "", nil
+}
+
 // Stop ends the agent and all that it started.
 func (w *Worker) Stop() { w.session.Close() }
 

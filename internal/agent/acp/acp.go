@@ -127,7 +127,7 @@ func (s *session) toolServers(can sdk.AgentCapabilities) []sdk.McpServer {
 		return []sdk.McpServer{}
 	}
 	return []sdk.McpServer{{Http: &sdk.McpServerHttpInline{
-		Type: "http", Name: toolServer, Url: endpoint.URL, Headers: []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + endpoint.Token}},
+		Type: "http", Name: agent.ToolServer, Url: endpoint.URL, Headers: []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + endpoint.Token}},
 	}}}
 }
 

@@ -13,9 +13,6 @@ import (
 	"podium/internal/agent"
 )
 
-// toolServer is the name under which the agent knows Podium's tools.
-const toolServer = "podium"
-
 // toolCall is what is known of one call. In a change, a zero field is one that stays as it was.
 type toolCall struct {
 	kind      sdk.ToolKind
@@ -60,7 +57,7 @@ func (c *toolCall) describe(tools []agent.Tool) (tool, input string) {
 		return agent.ToolFileChange, c.title
 	default:
 	}
-	name, _, _ := strings.Cut(strings.TrimPrefix(c.title, toolServer+"_"), "(")
+	name, _, _ := strings.Cut(strings.TrimPrefix(c.title, agent.ToolServer+"_"), "(")
 	name = strings.TrimSpace(name)
 	if slices.ContainsFunc(tools, func(tool agent.Tool) bool { return tool.Name == name }) {
 		return name, cmp.Or(string(c.input), c.title)

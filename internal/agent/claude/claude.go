@@ -21,7 +21,7 @@ const DefaultCommand = "claude"
 
 const (
 	// hostTools is the prefix of the tools that the MCP server named podium offers.
-	hostTools    = "mcp__podium"
+	hostTools    = "mcp__" + agent.ToolServer
 	allowedTools = "Bash,WebFetch,WebSearch," + hostTools
 	// disallowedTools start turns that nobody asked for, wait for a plan to be
 	// approved, or move the work out of the workspace.
@@ -171,5 +171,5 @@ func mcpConfig(endpoint agent.MCPEndpoint) (string, error) {
 		server.Headers = map[string]string{"Authorization": "Bearer ${" + endpoint.TokenEnv + "}"}
 	}
 	data, err := json.Marshal(server)
-	return `{"mcpServers":{"podium":` + string(data) + `}}`, err
+	return `{"mcpServers":{"` + agent.ToolServer + `":` + string(data) + `}}`, err
 }

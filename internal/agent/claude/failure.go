@@ -9,10 +9,6 @@ import (
 	"podium/internal/model"
 )
 
-// maxRetryWait is how long Claude Code may back off from one request. Its own
-// patience runs to many minutes, in which a silence timer would blame the issue.
-const maxRetryWait = time.Minute
-
 var causeOfError = map[string]model.Cause{
 	"authentication_failed":  model.CauseLogin,
 	"oauth_org_not_allowed":  model.CauseLogin,
@@ -67,7 +63,7 @@ func (s *session) handleRetry(line *incoming) {
 	t.retryWait += delay
 
 	cause := requestCause(line.Error, line.Status)
-	if cause == model.CauseLogin && line.Attempt >= agent.LoginRetries || t.retryWait > maxRetryWait {
+	if cause == model.CauseLogin && line.Attempt >= agent.LoginRetries || t.retryWait > agent.MaxRetryWait {
 		s.stop(agent.Failure(cause, problem, cmp.Or(s.quotaReset(), time.Now().Add(delay))))
 	}
 }

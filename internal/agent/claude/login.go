@@ -5,20 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
 	"podium/internal/agent"
 )
 
-const (
-	// subscriptionKey is where the login file keeps a subscription's tokens.
-	subscriptionKey = "claudeAiOauth"
-	maxLoginFile    = 1 << 20
-)
+// subscriptionKey is where the login file keeps a subscription's tokens.
+const subscriptionKey = "claudeAiOauth"
 
 // loginFile is .credentials.json, most of which Podium does not read.
 type loginFile map[string]json.RawMessage
@@ -50,10 +45,10 @@ func ownLogin(host agent.Host) (login loginFile, path string) {
 // returning keeps two runs from rewriting the person's login at once.
 var returning sync.Mutex
 
-// returnLogin gives a renewed token back to the person. Claude Code saves one by
+// ReturnLogin gives a renewed token back to the person. Claude Code saves one by
 // renaming a new file over our link, and the token that it replaced works no
 // more: left there, it would sign out the person and every other run.
-func returnLogin(launch agent.Launch) error {
+func ReturnLogin(launch agent.Launch) error {
 	root, err := os.OpenRoot(launch.Home)
 	if err != nil {
 		return err
@@ -86,15 +81,8 @@ func strandedLogin(root *os.Root) loginFile {
 	if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	// The agent could have swapped in a pipe since, on which a plain open or read would block.
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
 	var login loginFile
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() ||
-		json.NewDecoder(io.LimitReader(file, maxLoginFile)).Decode(&login) != nil {
+	if data, err := agent.ReadFile(root, name); err != nil || json.Unmarshal(data, &login) != nil {
 		return nil
 	}
 	return login
@@ -117,9 +105,9 @@ func overwrite(path string, login loginFile) error {
 	return errors.Join(err, file.Close())
 }
 
-// shareLogin is called whenever the agent may have renewed its token. The caller holds mu.
-func (s *session) shareLogin() {
-	if err := returnLogin(s.launch); err != nil {
+// returnLogin is called whenever the agent may have renewed its token. The caller holds mu.
+func (s *session) returnLogin() {
+	if err := ReturnLogin(s.launch); err != nil {
 		s.report.Notice(err.Error())
 	}
 }

@@ -52,7 +52,7 @@ func (s *session) Close() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.report.FinishTools()
-		s.shareLogin()
+		s.returnLogin()
 	})
 }
 
@@ -79,7 +79,7 @@ func (s *session) handleLine(data []byte) {
 	case "rate_limit_event":
 		s.handleRateLimit(line.RateLimit)
 	case "result":
-		s.shareLogin()
+		s.returnLogin()
 		s.countResult(&line.result)
 		s.handleResult(&line)
 	}

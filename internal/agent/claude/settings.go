@@ -83,7 +83,7 @@ func installSettings(launch agent.Launch) (string, error) {
 		return "", err
 	}
 	// A run that was killed may have left the only token that still works.
-	if err := returnLogin(launch); err != nil {
+	if err := ReturnLogin(launch); err != nil {
 		return "", err
 	}
 	needed := s.providerVariable(launch.Host)

@@ -34,7 +34,7 @@ const (
 
 // PrepareTerminal readies the private home for a Claude Code that another program
 // runs in a terminal, where nobody answers a dialog. It returns the variables to
-// add. Call ShareLogin while it runs, and after.
+// add. Call ReturnLogin while it runs, and after.
 func PrepareTerminal(launch agent.Launch) ([]string, error) {
 	home, err := installSettings(launch)
 	if err != nil {
@@ -77,6 +77,3 @@ func answerDialogs(launch agent.Launch) error {
 	_, err = state.Install(launch, data)
 	return err
 }
-
-// ShareLogin gives a token that Claude Code has renewed back to the person.
-func ShareLogin(launch agent.Launch) error { return returnLogin(launch) }

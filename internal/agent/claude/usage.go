@@ -53,7 +53,7 @@ func (s *session) handleStream(line *incoming) {
 	u := &s.usage
 	switch line.Event.Type {
 	case "message_start":
-		s.shareLogin()
+		s.returnLogin()
 		u.model, u.request = cmp.Or(line.Event.Message.Model, u.model), model.Usage{}
 		s.countRequest(line.Event.Message.Usage)
 	case "message_delta":

@@ -97,8 +97,8 @@ type worker struct {
 	kind agent.Kind
 	// prepare writes its settings into the private home, and returns its variables.
 	prepare func(agent.Launch) ([]string, error)
-	// shareLogin, if set, passes on a login that it has renewed.
-	shareLogin func(agent.Launch) error
+	// returnLogin, if set, passes on a login that it has renewed.
+	returnLogin func(agent.Launch) error
 }
 
 func codexWorker() worker {
@@ -106,7 +106,7 @@ func codexWorker() worker {
 }
 
 func claudeWorker() worker {
-	return worker{name: "claude", kind: claude.Kind{}, prepare: claude.PrepareTerminal, shareLogin: claude.ShareLogin}
+	return worker{name: "claude", kind: claude.Kind{}, prepare: claude.PrepareTerminal, returnLogin: claude.ReturnLogin}
 }
 
 func named(name string) func(worker) bool {

@@ -26,7 +26,7 @@ func (s *session) runTeam(ctx context.Context, message string) (agent.Result, er
 		return agent.Result{}, agent.StartFault(err)
 	}
 	defer s.report.FinishTools()
-	defer s.shareLogins()
+	defer s.returnLogins()
 	defer leader.stop()
 
 	t := &team{session: s, leader: leader}
@@ -36,12 +36,12 @@ func (s *session) runTeam(ctx context.Context, message string) (agent.Result, er
 	return t.follow(ctx)
 }
 
-func (s *session) shareLogins() {
+func (s *session) returnLogins() {
 	for _, w := range s.workers {
-		if w.shareLogin == nil {
+		if w.returnLogin == nil {
 			continue
 		}
-		if err := w.shareLogin(s.launch); err != nil {
+		if err := w.returnLogin(s.launch); err != nil {
 			s.noticeOnce(err.Error())
 		}
 	}

@@ -83,7 +83,7 @@ func (t *team) follow(ctx context.Context) (agent.Result, error) {
 				return agent.Result{}, err
 			}
 		}
-		t.shareLogins()
+		t.returnLogins()
 		if t.started && t.unread == 0 && len(t.tasks.unfinished()) == 0 {
 			return agent.Result{Message: t.tasks.summary()}, nil
 		}

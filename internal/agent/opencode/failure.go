@@ -10,10 +10,6 @@ import (
 	"podium/internal/model"
 )
 
-// maxRetryWait is how long OpenCode may back off from one request. It would
-// obey a Retry-After of hours, in which a silence timer would blame the issue.
-const maxRetryWait = time.Minute
-
 const (
 	abortedError = "MessageAbortedError"
 	// overflowError need not end a turn: OpenCode sums up the history and goes on.
@@ -58,7 +54,7 @@ func (e *sessionError) cause() model.Cause {
 // giveUp returns the failure of a retry that is too far off to wait for, or nil.
 func (s status) giveUp() error {
 	due := time.UnixMilli(s.Next).Round(time.Second)
-	if time.Until(due) <= maxRetryWait {
+	if time.Until(due) <= agent.MaxRetryWait {
 		return nil
 	}
 	cause := model.CauseQuota

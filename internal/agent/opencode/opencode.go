@@ -39,7 +39,7 @@ func (Kind) Needs(host agent.Host) agent.Needs {
 func (k Kind) Start(ctx context.Context, launch agent.Launch) (agent.Session, error) {
 	forced := overrides{}
 	if launch.MCP.URL != "" {
-		forced.MCP = map[string]mcpServer{toolServer: {
+		forced.MCP = map[string]mcpServer{agent.ToolServer: {
 			Type: "remote", URL: launch.MCP.URL, Timeout: toolTimeout.Milliseconds(),
 			Headers: map[string]string{"Authorization": "Bearer {env:" + launch.MCP.TokenEnv + "}"},
 		}}
@@ -181,7 +181,7 @@ func (s *session) checkTools(ctx context.Context) error {
 	if err := s.server.call(ctx, http.MethodGet, "/mcp", nil, &servers); err != nil {
 		return err
 	}
-	if ours := servers[toolServer]; ours.Status != "connected" {
+	if ours := servers[agent.ToolServer]; ours.Status != "connected" {
 		return fmt.Errorf("OpenCode did not connect to Podium's tools: %s %s", ours.Status, ours.Error)
 	}
 	return nil

@@ -3,6 +3,7 @@ package opencode
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"podium/internal/agent"
 	"podium/internal/model"
@@ -154,6 +155,6 @@ func (p part) call() (tool, input string) {
 	case "edit", "write", "apply_patch":
 		return agent.ToolFileChange, cmp.Or(known.FilePath, known.PatchText)
 	default:
-		return ToolName(p.Tool), string(p.State.Input)
+		return strings.TrimPrefix(p.Tool, agent.ToolServer+"_"), string(p.State.Input)
 	}
 }

@@ -9,21 +9,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"podium/internal/agent"
 )
 
-const (
-	// toolServer is the name under which OpenCode knows Podium's tools.
-	toolServer = "podium"
-	// toolTimeout replaces OpenCode's minute: a host tool may wait for a message, and the run's own timers bound it.
-	toolTimeout = 24 * time.Hour
-)
-
-// ToolName takes OpenCode's prefix off the name of a host tool.
-func ToolName(name string) string { return strings.TrimPrefix(name, toolServer+"_") }
+// toolTimeout replaces OpenCode's minute: a host tool may wait for a message, and the run's own timers bound it.
+const toolTimeout = 24 * time.Hour
 
 // overrides are the settings that hold whatever the repository's own say.
 type overrides struct {

@@ -17,3 +17,16 @@ type MCPFile struct {
 
 // ServerTaker is a Kind that passes Launch.Servers on to its agent.
 type ServerTaker interface{ TakesServers() }
+
+// ToolServer is the name under which an agent knows the MCP server of Podium's own tools.
+const ToolServer = "podium"
+
+// MCPEndpoint is a streamable-HTTP MCP server on loopback.
+type MCPEndpoint struct {
+	URL string
+	// TokenEnv names the variable, already in the run's environment, that holds
+	// the bearer token. The token itself must stay out of command lines.
+	TokenEnv string
+	// Token is for a protocol that takes it in a message.
+	Token string
+}
