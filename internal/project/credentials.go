@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"podium/internal/agent"
 	"podium/internal/model"
 	"podium/internal/proc"
 	"podium/internal/tracker"
@@ -65,23 +64,6 @@ func (p *Project) ForgetTrackerToken() {
 	defer p.app.mu.Unlock()
 	if p.app.tokens != nil {
 		p.app.tokens.Doubt()
-	}
-}
-
-func (p *Project) learnToken(token string) {
-	if token != "" {
-		p.Redactor.Learn(token, workspace.Login{Token: token}.Encoded())
-	}
-}
-
-func (p *Project) learnNeeds(needs agent.Needs) {
-	p.Redactor.Learn(needs.Secrets...)
-	for _, file := range needs.LoginFiles {
-		text, _ := os.ReadFile(file)
-		p.Redactor.LearnDocument(text)
-	}
-	for _, program := range needs.Programs {
-		p.learnNeeds(program)
 	}
 }
 

@@ -5,7 +5,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,9 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"podium/internal/agent"
-	"podium/internal/agent/kinds"
-	"podium/internal/model"
 	"podium/internal/proc"
 	"podium/internal/sandbox"
 	"podium/internal/secret"
@@ -93,38 +89,6 @@ func (p *Project) Close() error {
 	return p.Store.Close()
 }
 
-func locate(options Options) (string, error) {
-	if options.Config != "" {
-		if info, err := os.Stat(options.Config); err != nil {
-			return "", model.Errorf(workflow.CodeMissingFile, "there is no workflow file at %s; check the path", options.Config)
-		} else if info.IsDir() {
-			return "", model.Errorf(workflow.CodeMissingFile, "there is no workflow file at %s, which is a folder; "+
-				"give a project's with --project-dir, and one for Podium's state in PODIUM_HOME", options.Config)
-		}
-		options.Dir = cmp.Or(options.Dir, filepath.Dir(options.Config))
-	}
-	dir, err := filepath.Abs(cmp.Or(options.Dir, "."))
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
-		return "", model.Errorf(model.CodeNotFound, "there is no project folder at %s; check --project-dir", cmp.Or(options.Dir, "."))
-	}
-	if options.Dir != "" {
-		return dir, nil
-	}
-	for candidate := dir; ; candidate = filepath.Dir(candidate) {
-		for _, mark := range []string{workflow.FileName, ".git"} {
-			if _, err := os.Lstat(filepath.Join(candidate, mark)); err == nil {
-				return candidate, nil
-			}
-		}
-		if candidate == filepath.Dir(candidate) {
-			return dir, nil
-		}
-	}
-}
-
 // ID names the project in git refs and workspace roots.
 func (p *Project) ID() string { return p.State[strings.LastIndexByte(p.State, '-')+1:] }
 
@@ -144,32 +108,6 @@ func (p *Project) Workflow() (*workflow.Workflow, error) {
 func (p *Project) UseWorkflow(wf *workflow.Workflow) {
 	p.LearnSecrets(wf)
 	p.workflow.Store(wf)
-}
-
-// LearnSecrets has the redactor mask what a workflow brings with it.
-func (p *Project) LearnSecrets(wf *workflow.Workflow) {
-	for name, value := range wf.DotEnv {
-		p.Redactor.LearnVariable(name, value)
-	}
-	for _, token := range wf.Tokens() {
-		p.learnToken(token)
-	}
-	app, _ := p.AppSettings(wf) // Whatever needs the App reports what is wrong with it.
-	p.Redactor.Learn(append(app.Secrets(), wf.Tracker.WebhookSecret, wf.OpenCode.Password, wf.OpenCode.Plugin.Provider.APIKey)...)
-	for _, target := range wf.Notify {
-		p.Redactor.Learn(target.URL)
-	}
-}
-
-// LearnLogins has the redactor mask the tokens in the agents' login files.
-func (p *Project) LearnLogins(host agent.Host) {
-	for _, name := range workflow.AgentKinds() {
-		kind, known := kinds.Lookup(name)
-		if !known {
-			continue
-		}
-		p.learnNeeds(kind.Needs(host))
-	}
 }
 
 // WorkspaceRoot is where new workspaces go.
@@ -194,21 +132,6 @@ func (p *Project) LogOf(run int64, name string) string {
 	return filepath.Join(p.State, "logs", fmt.Sprintf("%d-%s.log", run, name))
 }
 
-// UserState is the folder for all that Podium stores.
-func UserState() (string, error) {
-	if dir := os.Getenv("PODIUM_HOME"); dir != "" {
-		return filepath.Abs(dir)
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "podium"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", errors.New("neither HOME nor PODIUM_HOME is set; set one so that Podium has a place for its state")
-	}
-	return filepath.Join(home, ".local", "state", "podium"), nil
-}
-
 // Survey looks at what this machine offers the project's runs. repo is nil outside a repository.
 func (p *Project) Survey(wf *workflow.Workflow, repo *workspace.Repo) *sandbox.Site {
 	places := sandbox.Places{UserState: p.UserState, State: p.State, Project: p.Dir}
@@ -217,3 +140,6 @@ func (p *Project) Survey(wf *workflow.Workflow, repo *workspace.Repo) *sandbox.S
 	}
 	return sandbox.Survey(places, p.WorkspaceRoot(wf))
 }
+
+// DaemonLog is where a scheduler in the background writes its log.
+func (p *Project) DaemonLog() string { return filepath.Join(p.State, "logs", "scheduler.log") }

@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -111,4 +112,21 @@ func (p *Project) movedState(ctx context.Context) string {
 		}
 	}
 	return ""
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:8]) }
+
+// UserState is the folder for all that Podium stores.
+func UserState() (string, error) {
+	if dir := os.Getenv("PODIUM_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "podium"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", errors.New("neither HOME nor PODIUM_HOME is set; set one so that Podium has a place for its state")
+	}
+	return filepath.Join(home, ".local", "state", "podium"), nil
 }

@@ -6,12 +6,14 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"podium/internal/board"
 	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/store"
+	"podium/internal/tail"
 )
 
 // Attempt is a run as it is shown.
@@ -154,4 +156,17 @@ func FollowUp(ctx context.Context, p *project.Project, attempt int64, by string)
 		return nil, err
 	}
 	return board.Create(ctx, p, draft, by)
+}
+
+// CheckLogOf returns the last limit bytes of an attempt's checks' output, or nothing if it ran none.
+func CheckLogOf(p *project.Project, attempt int64, limit int) string {
+	if file, err := os.Open(p.LogOf(attempt, project.CheckLog)); err == nil {
+		defer file.Close()
+		return p.Redactor.Redact(tail.Of(file, limit))
+	}
+	if !p.Store.Shared() {
+		return ""
+	}
+	shared, _ := store.Get(p.Store, func(tx *store.Tx) (string, error) { return tx.CheckLog(attempt) })
+	return tail.Of(strings.NewReader(shared), limit)
 }

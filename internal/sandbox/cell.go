@@ -2,13 +2,10 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"podium/internal/agent"
 	"podium/internal/proc"
@@ -184,7 +181,7 @@ func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc
 	spec.Env = append(spec.Env, env...)
 	if spec.Sandbox != nil {
 		spec.Sandbox.Write = append(spec.Sandbox.Write, needs.LoginFiles...)
-		if kind == "codex" && OwnSandbox(c.Workflow) {
+		if kind == "codex" && codexConfinesItself(c.Workflow) {
 			spec.Sandbox.Bubblewrap = c.Site.bubblewrap(c.Workflow)
 			// Its new root has what is granted, but not the links on the way there.
 			dirs := c.programDirs()
@@ -197,46 +194,4 @@ func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc
 		}
 	}
 	return spec
-}
-
-var (
-	denial = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^.*(permission denied|operation not permitted|EACCES).*$`)
-	})
-	absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s'"‘(=])(/[\w.@+/-]+)`) })
-)
-
-// Explain adds, to output that shows the sandbox denying something, the key that allows it.
-func (c *Cell) Explain(output string) string {
-	policy := c.policy(c.Homes, nil)
-	if policy == nil {
-		return output
-	}
-	denials := denial().FindAllString(output, 20)
-	for _, line := range denials {
-		// The first path on a line is often the program that complains.
-		for _, match := range slices.Backward(absolutePath().FindAllStringSubmatch(line, -1)) {
-			path := resolved(match[1])
-			if covered(path, policy.Write) || proc.Within(path, "/proc") || slices.Contains(interpreters, filepath.Base(match[1])) {
-				continue
-			}
-			// A grant needs something that exists.
-			grant, key := path, "sandbox.readable (to read) or sandbox.writable (to write)"
-			for _, err := os.Lstat(grant); err != nil && grant != "/"; _, err = os.Lstat(grant) {
-				grant, key = filepath.Dir(grant), "sandbox.writable"
-			}
-			if covered(path, policy.Read) {
-				key = "sandbox.writable"
-			}
-			advice := fmt.Sprintf("To allow it, add %s to %s in WORKFLOW.md and restart.", grant, key)
-			if c.Site.holdsPrivate(grant) {
-				advice = fmt.Sprintf("Use a folder of its own, and add that to %s in WORKFLOW.md.", key)
-			}
-			return fmt.Sprintf("%s\nThe sandbox denies %s. %s Temporary files can go in $TMPDIR.", output, path, advice)
-		}
-	}
-	if len(denials) > 0 {
-		return output + "\nIf that is a path outside the workspace, the sandbox denies it; sandbox.readable or sandbox.writable in WORKFLOW.md allows it."
-	}
-	return output
 }

@@ -152,7 +152,7 @@ func (s *Site) Verify(ctx context.Context, host *proc.Host, wf *workflow.Workflo
 		}
 	}
 	policies := []*proc.Policy{{Read: s.system}}
-	if usesCodex(wf) && OwnSandbox(wf) {
+	if usesCodex(wf) && codexConfinesItself(wf) {
 		bubblewrap := s.bubblewrap(wf)
 		if bubblewrap == "" {
 			return noBubblewrap("none was found")
@@ -180,11 +180,6 @@ func (s *Site) RequireGrantable(key, grant string) error {
 	return nil
 }
 
-func noBubblewrap(why string) error {
-	return &model.Error{Code: model.CodeSandbox, Path: "codex.turn_sandbox_policy", Message: "the workflow's Codex sandbox needs bubblewrap, and " + why +
-		". Install bubblewrap and allow user namespaces, or give Codex workspace-write with networkAccess: true"}
-}
-
 // Bare is the sandbox of a program that needs nothing of a project's, or nil if the workflow has none.
 func (s *Site) Bare(wf *workflow.Workflow, program string, writable ...string) *proc.Policy {
 	if !wf.Sandbox.Enabled {
@@ -192,43 +187,6 @@ func (s *Site) Bare(wf *workflow.Workflow, program string, writable ...string) *
 	}
 	path, _ := exec.LookPath(program)
 	return &proc.Policy{Read: slices.Concat(s.system, s.programGrants(path)), Write: writable}
-}
-
-func usesCodex(wf *workflow.Workflow) bool {
-	for _, choice := range wf.Choices() {
-		if choice.Kind == "codex" {
-			return true
-		}
-	}
-	return false
-}
-
-// CodexOptions are the workflow's settings for Codex itself.
-func CodexOptions(wf *workflow.Workflow) agent.CodexOptions {
-	return agent.CodexOptions{ApprovalPolicy: wf.Codex.ApprovalPolicy, ThreadSandbox: wf.Codex.ThreadSandbox, TurnSandboxPolicy: wf.Codex.TurnSandboxPolicy}
-}
-
-// OwnSandbox reports whether Codex has to build a sandbox of its own inside ours.
-func OwnSandbox(wf *workflow.Workflow) bool { return CodexOptions(wf).NeedsOwnSandbox() }
-
-// bubblewrap finds the system's, or the one that Codex's npm package bundles.
-func (s *Site) bubblewrap(wf *workflow.Workflow) string {
-	if path, err := exec.LookPath("bwrap"); err == nil {
-		return path
-	}
-	for _, name := range append(parse(wf.Agent.Command).programs(), "codex") {
-		codex, err := exec.LookPath(name)
-		if err != nil {
-			continue
-		}
-		dir := filepath.Dir(resolved(codex))
-		for _, pattern := range []string{"../codex-resources/bwrap", "../../codex-*/vendor/*/codex-resources/bwrap", "../node_modules/@openai/codex-*/vendor/*/codex-resources/bwrap"} {
-			if found, _ := filepath.Glob(filepath.Join(dir, pattern)); len(found) > 0 {
-				return found[0]
-			}
-		}
-	}
-	return ""
 }
 
 // Works reports whether the sandbox can keep a process out of a folder on this machine.

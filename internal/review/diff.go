@@ -3,19 +3,43 @@ package review
 import (
 	"context"
 	"io"
-	"os"
-	"strings"
 
 	"podium/internal/model"
 	"podium/internal/project"
-	"podium/internal/store"
-	"podium/internal/tail"
 )
+
+// Span is the two commits between which an issue's own change lies.
+type Span struct {
+	Identifier string `json:"identifier"`
+	Branch     string `json:"branch"`
+	Base       string `json:"base"`
+	Commit     string `json:"commit"`
+	model.Change
+}
 
 // SpanOf says what Diff would show of an issue, without the cost of showing it.
 func SpanOf(ctx context.Context, p *project.Project, issue *model.Issue) (Span, error) {
 	work, err := currentWork(ctx, p, issue)
 	return Span{Identifier: issue.Identifier, Branch: work.Branch, Base: work.Base, Commit: work.Head, Change: work.Change}, err
+}
+
+// Diff writes an issue's own change, without its blockers', as a patch or a summary.
+// An issue with no change has an empty one.
+func Diff(ctx context.Context, p *project.Project, name string, stat bool, out io.Writer) (Span, error) {
+	issue, err := find(p, name)
+	if err != nil {
+		return Span{}, err
+	}
+	work, err := currentWork(ctx, p, issue)
+	span := Span{Identifier: issue.Identifier, Branch: work.Branch, Base: work.Base, Commit: work.Head, Change: work.Change}
+	if err != nil || work.Branch == "" {
+		return span, err
+	}
+	repo, err := p.RepoWith(ctx, &work)
+	if err != nil {
+		return span, err
+	}
+	return span, repo.Diff(ctx, work.Base, work.Head, stat, out)
 }
 
 // DiffOf writes the patch of exactly that span, though the issue may have moved on. With sinceLook,
@@ -34,17 +58,4 @@ func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Sp
 		from = then.Tree
 	}
 	return repo.Diff(ctx, from, span.Commit, false, out)
-}
-
-// CheckLogOf returns the last limit bytes of an attempt's checks' output, or nothing if it ran none.
-func CheckLogOf(p *project.Project, attempt int64, limit int) string {
-	if file, err := os.Open(p.LogOf(attempt, project.CheckLog)); err == nil {
-		defer file.Close()
-		return p.Redactor.Redact(tail.Of(file, limit))
-	}
-	if !p.Store.Shared() {
-		return ""
-	}
-	shared, _ := store.Get(p.Store, func(tx *store.Tx) (string, error) { return tx.CheckLog(attempt) })
-	return tail.Of(strings.NewReader(shared), limit)
 }
