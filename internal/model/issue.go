@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"log/slog"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -206,6 +207,14 @@ func (i *Issue) RequireSteerable() error {
 		return Errorf(CodeWrongState, "%s is in %s, so no agent would read it; use `podium rework %s --message TEXT`", i.Identifier, i.State, i.Identifier)
 	}
 	return nil
+}
+
+// Urgency sorts issues by priority: the lowest goes first.
+func (i *Issue) Urgency() int64 {
+	if i.Priority == nil {
+		return math.MaxInt64
+	}
+	return int64(*i.Priority)
 }
 
 // Worked reports whether an agent has ever had the issue.

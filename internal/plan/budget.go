@@ -101,8 +101,8 @@ func Overspent(issue *model.Issue, day model.Spend, limits model.Limits) *model.
 	return nil
 }
 
-// OutOfAllowance returns the outcome for an issue that may not have another run, or nil. It spends the budget of payer.
-func OutOfAllowance(issue, payer *model.Issue, limits model.Limits, wf *workflow.Workflow) *model.Outcome {
+// outOfAllowance returns the outcome for an issue that may not have another run, or nil. It spends the budget of payer.
+func outOfAllowance(issue, payer *model.Issue, limits model.Limits, wf *workflow.Workflow) *model.Outcome {
 	if issue.Allowance.Runs >= wf.Agent.MaxRuns {
 		return model.Park(model.OverBudget, fmt.Sprintf("had %s; agent.max_runs is %d", model.Count(issue.Allowance.Runs, "run"), wf.Agent.MaxRuns))
 	}

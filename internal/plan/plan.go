@@ -4,7 +4,6 @@ package plan
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -168,7 +167,7 @@ func (p *planner) inDispatchOrder() []*model.Issue {
 	places := make([]place, 0, len(p.Snapshot.Issues))
 	for _, issue := range p.Snapshot.Issues {
 		root := p.graph.root(issue)
-		places = append(places, place{[...]int64{urgency(root), root.CreatedAt.UnixMilli(), root.ID, urgency(issue), issue.CreatedAt.UnixMilli(), issue.ID}, issue})
+		places = append(places, place{[...]int64{root.Urgency(), root.CreatedAt.UnixMilli(), root.ID, issue.Urgency(), issue.CreatedAt.UnixMilli(), issue.ID}, issue})
 	}
 	slices.SortFunc(places, func(a, b place) int { return slices.Compare(a.key[:], b.key[:]) })
 	issues := make([]*model.Issue, len(places))
@@ -176,13 +175,6 @@ func (p *planner) inDispatchOrder() []*model.Issue {
 		issues[i] = places[i].issue
 	}
 	return issues
-}
-
-func urgency(issue *model.Issue) int64 {
-	if issue.Priority == nil {
-		return math.MaxInt64
-	}
-	return int64(*issue.Priority)
 }
 
 // supervise counts a live run, and stops it if it should not go on.
@@ -246,7 +238,7 @@ func (p *planner) consider(issue *model.Issue) {
 	}
 	// What a team has paid for is checked even if nothing more can be spent: each turn has a check of its own.
 	if issue.State.Active() && !issue.Leading() {
-		if outcome := OutOfAllowance(issue, p.graph.root(issue), p.day.Limits, p.Workflow); outcome != nil {
+		if outcome := outOfAllowance(issue, p.graph.root(issue), p.day.Limits, p.Workflow); outcome != nil {
 			p.Park = append(p.Park, Ruling{Issue: issue, Outcome: outcome})
 			return
 		}

@@ -93,7 +93,11 @@ func Hear(issue *model.Issue, feedback []model.Feedback, wf *workflow.Workflow) 
 		if newFailure {
 			issue.Allowance.PullFixes++
 		}
-		settleIn(issue, model.Todo, pull.URL+map[bool]string{true: " has feedback", false: " conflicts with " + pull.Base}[message != ""])
+		why := pull.URL + " has feedback"
+		if message == "" {
+			why = pull.URL + " conflicts with " + pull.Base
+		}
+		settleIn(issue, model.Todo, why)
 		work.Verdict, work.Looked = "", &model.Checkpoint{Base: work.Base, Commit: work.Head}
 	case len(failures) > 0 && pull.Head == work.Pushed:
 		giveUp("on the same commit")

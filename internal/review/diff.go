@@ -30,16 +30,15 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 	if err != nil {
 		return Span{}, err
 	}
-	work, err := currentWork(ctx, p, issue)
-	span := Span{Identifier: issue.Identifier, Branch: work.Branch, Base: work.Base, Commit: work.Head, Change: work.Change}
-	if err != nil || work.Branch == "" {
+	span, err := SpanOf(ctx, p, issue)
+	if err != nil || span.Branch == "" {
 		return span, err
 	}
-	repo, err := p.RepoWith(ctx, &work)
+	repo, err := p.RepoWith(ctx, &issue.Work)
 	if err != nil {
 		return span, err
 	}
-	return span, repo.Diff(ctx, work.Base, work.Head, stat, out)
+	return span, repo.Diff(ctx, span.Base, span.Commit, stat, out)
 }
 
 // DiffOf writes the patch of exactly that span, though the issue may have moved on. With sinceLook,

@@ -3,7 +3,6 @@ package person
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"podium/internal/agent"
@@ -50,8 +49,6 @@ func Tools(p *project.Project, channels *channel.Directory, by string) []agent.T
 		}
 		return board.Show(p, issue.Identifier)
 	}
-	// Calls may overlap, and a project opens its workflow and repository when first asked.
-	var opening sync.Mutex
 	return append(tools.ForChannels(channels.Talker("api")),
 		tools.Typed("board_create", "File an issue for an agent to work on.", func(ctx context.Context, r draftRequest) (*board.Card, error) {
 			draft := board.Draft{Issue: model.Issue{Title: r.Title, Type: r.Type, Priority: r.Priority, Labels: r.Labels, BlockedBy: r.BlockedBy}, Description: r.Description}
@@ -84,8 +81,6 @@ func Tools(p *project.Project, channels *channel.Directory, by string) []agent.T
 			return changed(control.Answer(p, r.ID, by, r.Text))
 		}),
 		tools.Typed("board_report", "Say what is ready, what failed, and why the rest waits.", func(ctx context.Context, _ struct{}) (*review.Report, error) {
-			opening.Lock()
-			defer opening.Unlock()
 			return review.MakeReport(ctx, p, time.Time{})
 		}),
 		tools.Typed("channel_create", "Make a channel.", func(_ context.Context, r struct {

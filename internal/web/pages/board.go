@@ -3,7 +3,6 @@ package pages
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -78,7 +77,7 @@ func columnOf(r *request, search control.Search, state model.State, size int) (c
 				return c, err
 			}
 			found := search.Among(r.view.ByState[state])
-			slices.SortStableFunc(found, func(a, b *model.Issue) int { return cmp.Compare(urgency(a), urgency(b)) })
+			slices.SortStableFunc(found, func(a, b *model.Issue) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
 			c.issues, c.paging.total = found[skip:min(len(found), skip+size)], len(found)
 			return c, nil
 		})
@@ -90,13 +89,6 @@ func columnOf(r *request, search control.Search, state model.State, size int) (c
 	}
 	c.paging = paging
 	return c, err
-}
-
-func urgency(issue *model.Issue) int {
-	if issue.Priority == nil {
-		return math.MaxInt
-	}
-	return *issue.Priority
 }
 
 type labelsKey struct{}
