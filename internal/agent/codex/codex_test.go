@@ -81,6 +81,10 @@ func TestOutcomeOfATurn(t *testing.T) {
 		"older failure":          {[]string{`{"method":"turn/failed"}`}, model.CauseIssue},
 		"context window":         {[]string{failed(`{"message":"full","codexErrorInfo":"contextWindowExceeded"}`)}, model.CauseIssue},
 		"overloaded":             {[]string{failed(`{"message":"busy","codexErrorInfo":"serverOverloaded"}`)}, model.CauseOutage},
+		"a status in words":      {[]string{failed(`{"message":"unexpected status 401 Unauthorized","codexErrorInfo":"other"}`)}, model.CauseLogin},
+		"no key, in words":       {[]string{failed(`{"message":"Missing environment variable: KEY","codexErrorInfo":"other"}`)}, model.CauseLogin},
+		"an outage in words":     {[]string{failed(`{"message":"request timed out","codexErrorInfo":"other"}`)}, model.CauseOutage},
+		"a quoted status":        {[]string{failed(`{"message":"curl: unexpected status 401","codexErrorInfo":"other"}`)}, model.CauseIssue},
 		"endless reconnection": {
 			[]string{`{"method":"error","params":{"willRetry":true,"error":{"message":"Reconnecting... waiting for network"}}}`}, model.CauseOutage,
 		},
