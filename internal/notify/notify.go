@@ -125,6 +125,9 @@ func (c *Courier) send(ctx context.Context, target workflow.Notify, notice *mode
 		return failed.Err // The whole error would show the URL, which is a secret.
 	}
 	defer response.Body.Close()
+	if response.Request.Method != http.MethodPost {
+		return errors.New("it redirects to an address that is fetched without the notice; use that address")
+	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return errors.New("it answered " + response.Status)
 	}
