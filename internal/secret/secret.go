@@ -4,6 +4,7 @@ package secret
 import (
 	"cmp"
 	"encoding/json"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,10 +82,20 @@ func (r *Redactor) Learn(values ...string) {
 // LearnVariable adds a variable's value if it looks like a credential.
 func (r *Redactor) LearnVariable(name, value string) {
 	// A path says where a secret is, as in SSH_AUTH_SOCK; it is not one.
-	isPath := strings.HasPrefix(value, "/") && strings.Count(value, "/") > 1
-	if Is(name, value) && !isPath {
+	if Is(name, value) && !isPath(value) {
 		r.Learn(append(loginsIn(value), value)...)
 	}
+}
+
+// isPath asks whether the first folder exists, since a key in base64 may start with a slash too.
+func isPath(value string) bool {
+	rest, absolute := strings.CutPrefix(value, "/")
+	top, _, nested := strings.Cut(rest, "/")
+	if !absolute || !nested || top == "" {
+		return false
+	}
+	_, err := os.Lstat("/" + top)
+	return err == nil
 }
 
 func (r *Redactor) known() []string {
