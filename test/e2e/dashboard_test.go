@@ -9,6 +9,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"podium/internal/model"
 )
 
 const scriptAgent = "agent: {kind: command, command: bash agent.sh}\n"
@@ -272,9 +274,7 @@ func TestDashboardPagesALargeBoard(t *testing.T) {
 	c := r.serveAPI("serve-web")
 	shows := func(path string, parts ...string) {
 		t.Helper()
-		html, err := io.ReadAll(c.open("GET "+path, "").Body)
-		r.must(err)
-		r.contains(string(html), parts...)
+		r.contains(c.page(path), parts...)
 	}
 	shows("/?not_started=7", "70 not started", "61 to 70 of 70", "Open 70.")
 	shows("/board", "Show all 70", "Open 1.", "Été 70.")
@@ -285,4 +285,37 @@ func TestDashboardPagesALargeBoard(t *testing.T) {
 	r.podium("board", "move", "POD-4", "cancelled")
 	shows("/board", "Show all 71", "Show all 68")
 	shows("/board?state=cancelled", "Été 2.")
+}
+
+// page fetches one that must be there.
+func (c *apiClient) page(path string) string {
+	c.Helper()
+	response := c.open("GET "+path, "")
+	html, err := io.ReadAll(response.Body)
+	if c.must(err); response.StatusCode != http.StatusOK {
+		c.Fatalf("%s: got %d: %s", path, response.StatusCode, html)
+	}
+	return string(html)
+}
+
+func TestDashboardShowsImportedEventsThatLackTheirFields(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, scriptAgent)
+	log := ""
+	for i, kind := range []model.EventKind{model.EventCreate, model.EventSpawned, model.EventProgress, model.EventKilled, model.EventDone, model.EventError} {
+		log += fmt.Sprintf(`{"kind":%q,"by":"old","seq":%d,"ts":"2026-01-02T03:04:05.000Z"}`+"\n", kind, i+1)
+	}
+	r.write("bare.jsonl", log+`{"kind":"message","by":"old","text":"The last word","seq":9,"ts":"2026-01-02T03:04:05.000Z"}`)
+	r.podium("channel", "import", "bare.jsonl")
+	r.contains(r.serveAPI("serve-web").page("/channels/bare"), "The last word")
+}
+
+func TestDashboardCountsATeamOnceAsTheReportDoes(t *testing.T) {
+	t.Parallel()
+	r, g := gatedTeam(t, "")
+	r.fileABC()
+	r.start()
+	r.bothArrive(g, "A", "B")
+	r.contains(r.podium("report"), "1 under way;")
+	r.contains(r.serveAPI("serve-web").page("/"), "1 under way;")
 }

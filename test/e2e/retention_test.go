@@ -54,6 +54,8 @@ func TestOnlyLandedCheckpointsAndIdleSparesExpire(t *testing.T) {
 	landed, built, shown, undone := r.create("landed"), r.create("built"), r.create("shown"), r.create("undone")
 	rejected, waiting := r.create("rejected"), r.create("waiting")
 	r.podium("start", "--until-empty")
+	r.podium("rework", landed, "--message", "Once more")
+	r.podium("start", "--until-empty")
 	for _, id := range []string{landed, built, shown, undone} {
 		r.podium("approve", id)
 	}
@@ -71,5 +73,6 @@ func TestOnlyLandedCheckpointsAndIdleSparesExpire(t *testing.T) {
 	r.equal(r.sh("ls "+pool), "")
 	r.sh("git reflog expire --expire=now --all && git gc -q --prune=now")
 	r.contains(r.podium("diff", landed), "+++ b/landed")
+	r.contains(r.serveAPI("serve-web").page("/issues/"+landed+"/diff"), "new file", "Unchecked")
 	r.contains(r.podium("diff", rejected), "+++ b/rejected")
 }

@@ -56,7 +56,8 @@ func renderDiff(r *request) (*document, error) {
 	}
 	return r.once(span.Commit, func(r *request) (page, error) {
 		looked := issue.Work.Looked
-		v := &diffView{issue: issue, standing: standing, span: span, reworked: looked != nil && looked.Commit != span.Commit}
+		v := &diffView{issue: issue, standing: standing, span: span}
+		v.reworked = looked != nil && looked.Commit != span.Commit && !v.expired()
 		v.sinceLook = v.reworked && !r.query.Has("whole")
 		if ready := r.view.ByState[model.Review]; len(ready) > 0 {
 			v.next = ready[0]
@@ -84,9 +85,14 @@ func (v *diffView) choose(r *request, files []patch.File) {
 	}
 }
 
+// expired reports whether the checkpoints are gone, so that the commit that landed is shown in their place.
+func (v *diffView) expired() bool {
+	return v.span.Commit != v.issue.Work.Head && v.span.Commit == v.issue.Work.Landed
+}
+
 // verdict is nil for a commit that a person has made since the checks ran.
 func (v *diffView) verdict() *model.Verdict {
-	if v.span.Commit != v.issue.Work.Head {
+	if v.span.Commit != v.issue.Work.Head && !v.expired() {
 		return nil
 	}
 	return &v.issue.Work.Verdict
