@@ -27,17 +27,13 @@ func DigestOf(ctx context.Context, p *project.Project, o *control.Outlook, histo
 	}
 	d := &Digest{outlook: o}
 	for _, issue := range o.Open {
-		if (issue.State == model.Todo || issue.State == model.Backlog) && issue.Attempts == 0 && issue.Work.Branch == "" && issue.Usage == (model.Usage{}) {
+		// Whether a team's member has a line is for the report to say.
+		if (issue.State == model.Todo || issue.State == model.Backlog) && !issue.Worked() && issue.Usage == (model.Usage{}) && issue.Member == nil {
 			d.untouched = append(d.untouched, issue)
 		} else {
 			issues = append(issues, issue)
 		}
 	}
-	// The history may be newer than the outlook, and an issue is shown once.
-	issues = slices.DeleteFunc(issues, func(issue *model.Issue) bool {
-		planned := o.Snapshot.Issues[issue.Identifier]
-		return issue.State.Closed() && planned != nil && !planned.State.Closed()
-	})
 	if d.Report, err = reportOf(ctx, p, o, issues, time.Time{}); err != nil {
 		return nil, err
 	}

@@ -105,6 +105,10 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 	}
 	var total model.Usage
 	for _, issue := range issues {
+		// The closed issues were read after the outlook, and an issue is shown once.
+		if planned := o.Snapshot.Issues[issue.Identifier]; issue.State.Closed() && planned != nil && !planned.State.Closed() {
+			continue
+		}
 		line, shown := lineOf(issue, o.Standing(issue))
 		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Remote == "" && work.Branch != "" && tips[work.Branch] != work.Head {
 			concern := "is not on its branch, which was checked out or deleted; `podium diff` shows it"

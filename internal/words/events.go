@@ -14,7 +14,10 @@ func Event(event *model.Event, verbose bool) Text {
 	case model.EventCreate:
 		return Dim("filed by " + event.By + ": " + event.Text)
 	case model.EventSpawned:
-		return Dim(event.As + " started (" + event.Provider + ")")
+		// An imported event may lack any field.
+		if event.Life != nil {
+			return Dim(event.As + " started (" + event.Provider + ")")
+		}
 	case model.EventTurnStarted:
 		if verbose {
 			return Dim(event.By + " is told:\n" + event.Text)
@@ -32,7 +35,9 @@ func Event(event *model.Event, verbose bool) Text {
 			return Warn("the turn was interrupted")
 		}
 	case model.EventProgress:
-		return describeProgress(event.By, event.Detail)
+		if event.Detail != nil {
+			return describeProgress(event.By, event.Detail)
+		}
 	default:
 	}
 	return Text{}
