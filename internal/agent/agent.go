@@ -58,7 +58,7 @@ func (n Needs) Of(command string) Needs {
 
 // Launch is everything that one agent process needs.
 type Launch struct {
-	// Command is a shell string. An adapter may append arguments to it.
+	// Command is a shell string, which the workflow always gives. An adapter may append arguments to it.
 	Command string
 	Model   string
 	Effort  string

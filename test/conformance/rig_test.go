@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"podium/internal/agent/kinds"
 	"podium/internal/model"
 	"podium/internal/proc"
+	"podium/internal/workflow"
 	"podium/test/agents"
 	"podium/test/scripted"
 )
@@ -103,7 +105,7 @@ func newRig(t *testing.T, s subject, script scripted.Script) *rig {
 		must(t, os.Mkdir(filepath.Join(dir, name), 0o700))
 	}
 	r.launch = agent.Launch{
-		Command:     s.command,
+		Command:     cmp.Or(s.command, workflow.Defaults().With(model.Overrides{Agent: s.kindName}).Agent.Command),
 		Workspace:   filepath.Join(dir, "workspace"),
 		Home:        filepath.Join(dir, "home"),
 		Host:        agent.Host{Home: filepath.Join(dir, "person")},

@@ -53,6 +53,7 @@ func New(t testing.TB, play func(*Peer)) *Peer {
 		playing.Wait()
 	})
 	p.Launch = agent.Launch{
+		Command:   "agent",
 		Workspace: "/workspace",
 		Home:      t.TempDir(),
 		Spawn: func(command string, env []string) (agent.Process, error) {

@@ -16,9 +16,6 @@ import (
 	"podium/internal/agent"
 )
 
-// DefaultCommand is used when the workflow names none. Podium appends its flags to either.
-const DefaultCommand = "claude"
-
 const (
 	// hostTools is the prefix of the tools that the MCP server named podium offers.
 	hostTools    = "mcp__" + agent.ToolServer
@@ -147,7 +144,7 @@ func commandLine(launch agent.Launch, conversation string) (string, error) {
 	}
 
 	// A final newline, as YAML blocks have, would make the flags a command of their own.
-	words := []string{cmp.Or(strings.TrimSpace(launch.Command), DefaultCommand)}
+	words := []string{strings.TrimSpace(launch.Command)}
 	for _, arg := range args {
 		word, err := syntax.Quote(arg, syntax.LangPOSIX)
 		if err != nil {

@@ -12,9 +12,6 @@ import (
 	"podium/internal/agent"
 )
 
-// DefaultCommand is used when the workflow names none.
-const DefaultCommand = "codex app-server"
-
 // Kind is OpenAI's Codex.
 type Kind struct{}
 
@@ -31,7 +28,7 @@ func (Kind) Start(ctx context.Context, launch agent.Launch) (agent.Session, erro
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}
-	process, err := launch.Spawn(cmp.Or(launch.Command, DefaultCommand), []string{home})
+	process, err := launch.Spawn(launch.Command, []string{home})
 	if err != nil {
 		return nil, agent.StartFault(err)
 	}

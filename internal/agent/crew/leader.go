@@ -70,7 +70,7 @@ type leader struct {
 }
 
 func (s *session) spawnLeader() (*leader, error) {
-	command := cmp.Or(strings.TrimSpace(s.launch.Command), s.kind.name)
+	command := strings.TrimSpace(s.launch.Command)
 	names := make([]string, len(s.workers))
 	for i, w := range s.workers {
 		names[i] = w.name

@@ -42,7 +42,7 @@ func newBench(t *testing.T) *bench {
 		b.write(filepath.Join(b.bin, name), "#!/bin/sh\n"+script+"\n")
 	}
 	b.launch = agent.Launch{
-		Workspace: t.TempDir(), Home: t.TempDir(), Sandboxed: true,
+		Command: "omx", Workspace: t.TempDir(), Home: t.TempDir(), Sandboxed: true,
 		Crew: agent.CrewOptions{TeamSpec: "2:executor", PollInterval: time.Millisecond, StartupTimeout: time.Minute},
 		Emit: func(e agent.Event) {
 			if e.Kind == agent.Notice {

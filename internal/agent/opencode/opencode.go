@@ -16,9 +16,6 @@ import (
 	"podium/internal/model"
 )
 
-// DefaultCommand is used when the workflow names none.
-const DefaultCommand = "opencode serve"
-
 // Kind is OpenCode.
 type Kind struct {
 	// OhMy adds the oh-my-opencode plugin.

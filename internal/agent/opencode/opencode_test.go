@@ -215,7 +215,7 @@ func FuzzListenAddress(f *testing.F) {
 
 func TestServeCommand(t *testing.T) {
 	for command, want := range map[string]string{
-		"": "opencode serve", "/opt/bin/opencode": "/opt/bin/opencode serve", "./wrapper": "./wrapper", "opencode serve --port=1": "",
+		"opencode serve": "opencode serve", "/opt/bin/opencode": "/opt/bin/opencode serve", "./wrapper": "./wrapper", "opencode serve --port=1": "",
 	} {
 		if got, err := serveCommand(command); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q became %q (%v)", command, got, err)

@@ -71,15 +71,12 @@ func startServer(ctx context.Context, launch agent.Launch, setup *Setup) (*serve
 // serveCommand completes a command that is only the program's path.
 func serveCommand(command string) (string, error) {
 	words := strings.Fields(command)
-	if len(words) == 0 {
-		return DefaultCommand, nil
-	}
 	if slices.ContainsFunc(words, func(word string) bool {
 		return strings.HasPrefix(word, "--port") || strings.HasPrefix(word, "--hostname")
 	}) {
 		return "", errors.New("remove --port and --hostname from its command: each run needs an address of its own, and opencode.port names the first choice")
 	}
-	if filepath.Base(strings.Trim(words[len(words)-1], `"'`)) == "opencode" {
+	if len(words) > 0 && filepath.Base(strings.Trim(words[len(words)-1], `"'`)) == "opencode" {
 		command += " serve"
 	}
 	return command, nil
