@@ -16,61 +16,72 @@ type History struct {
 	mu       sync.Mutex
 	revision int64
 	// byState holds the last to change last.
-	byState map[model.State][]*closedIssue
-	byID    map[int64]*closedIssue
+	byState map[model.State][]*store.Entry
+	byID    map[int64]*store.Entry
+	// shown has the issues that were lately read in full.
+	shown map[*store.Entry]*model.Issue
 }
 
-type closedIssue struct {
-	*store.Entry
-	// whole is nil until it is needed.
-	whole *model.Issue
-}
+// maxShown is a few pages' worth.
+const maxShown = 100
 
 // Search returns some of the issues in a closed state that a search selects, the last to change first. It counts them all.
 func (h *History) Search(p *project.Project, s Search, state model.State, skip, limit int) (issues []*model.Issue, total int, err error) {
-	issues, err = h.read(p, func() []*closedIssue {
-		found := h.byState[state]
+	found, err := h.choose(p, state, func(all []*store.Entry) []*store.Entry {
 		if s != (Search{}) {
-			found = slices.DeleteFunc(slices.Clone(found), func(c *closedIssue) bool { return !s.selects(c.Labels, c.Identifier, c.Title, c.Assignee) })
+			all = slices.DeleteFunc(slices.Clone(all), func(e *store.Entry) bool { return !s.selects(e.Labels, e.Identifier, e.Title, e.Assignee) })
 		}
-		total = len(found)
-		return found[max(0, total-skip-limit):max(0, total-skip)]
+		total = len(all)
+		return slices.Clone(all[max(0, total-skip-limit):max(0, total-skip)])
 	})
+	if err != nil {
+		return nil, 0, err
+	}
+	issues, err = h.Whole(p, found)
 	return issues, total, err
 }
 
-// Finished returns the issues that an agent worked on and that are done since a time, the last first.
-func (h *History) Finished(p *project.Project, since time.Time) ([]*model.Issue, error) {
-	return h.read(p, func() (found []*closedIssue) {
-		for _, c := range h.byState[model.Done] {
-			if c.Attempts > 0 && !c.UpdatedAt.Before(since) {
-				found = append(found, c)
+// Finished lists the issues that an agent worked on and that are done since a time, the last first.
+func (h *History) Finished(p *project.Project, since time.Time) ([]*store.Entry, error) {
+	return h.choose(p, model.Done, func(all []*store.Entry) (found []*store.Entry) {
+		for _, e := range all {
+			if e.Attempts > 0 && !e.UpdatedAt.Before(since) {
+				found = append(found, e)
 			}
 		}
 		return found
 	})
 }
 
-// read catches up, and returns in full and in reverse what choose then picks.
-func (h *History) read(p *project.Project, choose func() []*closedIssue) ([]*model.Issue, error) {
+// choose catches up, and reverses the new list that pick makes of a state's issues.
+func (h *History) choose(p *project.Project, state model.State, pick func([]*store.Entry) []*store.Entry) ([]*store.Entry, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return store.Get(p.Store, func(tx *store.Tx) (issues []*model.Issue, err error) {
-		if err := h.catchUp(tx); err != nil {
-			return nil, err
-		}
-		for _, c := range slices.Backward(choose()) {
-			if c.whole == nil {
-				whole, err := tx.IssueByID(c.ID)
-				if err != nil {
-					return nil, err
-				}
-				c.whole = whole
+	if err := p.Store.View(h.catchUp); err != nil {
+		return nil, err
+	}
+	found := pick(h.byState[state])
+	slices.Reverse(found)
+	return found, nil
+}
+
+// Whole reads some of its issues in full.
+func (h *History) Whole(p *project.Project, entries []*store.Entry) (issues []*model.Issue, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.shown == nil || len(h.shown) > maxShown {
+		h.shown = map[*store.Entry]*model.Issue{}
+	}
+	for _, e := range entries {
+		issue := h.shown[e]
+		if issue == nil {
+			if issue, err = store.Get(p.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.IssueByID(e.ID) }); err != nil {
+				return nil, err
 			}
-			issues = append(issues, c.whole)
 		}
-		return issues, nil
-	})
+		h.shown[e], issues = issue, append(issues, issue)
+	}
+	return issues, nil
 }
 
 func (h *History) catchUp(tx *store.Tx) error {
@@ -83,19 +94,18 @@ func (h *History) catchUp(tx *store.Tx) error {
 		return err
 	}
 	if h.revision = revision; h.byID == nil {
-		h.byState, h.byID = map[model.State][]*closedIssue{}, map[int64]*closedIssue{}
+		h.byState, h.byID = map[model.State][]*store.Entry{}, map[int64]*store.Entry{}
 	}
 	outdated := false
-	for _, entry := range revised {
-		outdated = outdated || h.byID[entry.ID] != nil
-		if delete(h.byID, entry.ID); entry.State.Closed() {
-			c := &closedIssue{Entry: entry}
-			h.byID[entry.ID], h.byState[entry.State] = c, append(h.byState[entry.State], c)
+	for _, e := range revised {
+		outdated = outdated || h.byID[e.ID] != nil
+		if delete(h.byID, e.ID); e.State.Closed() {
+			h.byID[e.ID], h.byState[e.State] = e, append(h.byState[e.State], e)
 		}
 	}
 	if outdated {
 		for state, list := range h.byState {
-			h.byState[state] = slices.DeleteFunc(list, func(c *closedIssue) bool { return h.byID[c.ID] != c })
+			h.byState[state] = slices.DeleteFunc(list, func(e *store.Entry) bool { return h.byID[e.ID] != e })
 		}
 	}
 	return nil

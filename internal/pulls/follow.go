@@ -80,7 +80,10 @@ func (k *Keeper) Poll(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case failure == nil:
-			k.closed.Delete(issue.ID)
+			// One that was closed during this poll is still due its last look.
+			if issue.State.Closed() {
+				k.closed.Delete(issue.ID)
+			}
 		default:
 			err = cmp.Or(err, failure)
 			k.noteProblem(l, issue, failure)
@@ -105,8 +108,11 @@ func (k *Keeper) due(tx *store.Tx) (issues []*model.Issue, err error) {
 	}
 	for id := range k.closed.Range {
 		issue, err := tx.IssueByID(id.(int64))
-		if issues = append(issues, issue); err != nil {
+		if err != nil {
 			return nil, err
+		}
+		if issue.State.Closed() {
+			issues = append(issues, issue)
 		}
 	}
 	issues = slices.DeleteFunc(issues, func(issue *model.Issue) bool { return issue.LiveRun != 0 || !plan.Followed(issue) })

@@ -62,6 +62,8 @@ type Report struct {
 	board.Spend
 	Warnings []string `json:"warnings"`
 	Lines    []Line   `json:"issues"`
+
+	used model.Usage
 }
 
 // MakeReport covers what changed since a time. With none, it covers every open
@@ -103,10 +105,8 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 			return nil, err
 		}
 	}
-	var total model.Usage
 	for _, issue := range issues {
-		// The closed issues were read after the outlook, and an issue is shown once.
-		if planned := o.Snapshot.Issues[issue.Identifier]; issue.State.Closed() && planned != nil && !planned.State.Closed() {
+		if issue.State.Closed() && openIn(o, issue.Identifier) {
 			continue
 		}
 		line, shown := lineOf(issue, o.Standing(issue))
@@ -131,14 +131,27 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 			report.Lines = append(report.Lines, line)
 			report.Counts[line.Group]++
 			if issue.Member == nil {
-				total = total.Add(issue.Usage)
+				report.used = report.used.Add(issue.Usage)
 			}
 		}
 	}
-	report.Spend = board.SpendOf(total)
+	report.Spend = board.SpendOf(report.used)
 	order := Groups()
 	slices.SortStableFunc(report.Lines, func(a, b Line) int { return cmp.Compare(slices.Index(order, a.Group), slices.Index(order, b.Group)) })
 	return report, nil
+}
+
+// openIn reports whether an outlook has an issue as open. The closed issues are read after it, and each is shown once.
+func openIn(o *control.Outlook, identifier string) bool {
+	planned := o.Snapshot.Issues[identifier]
+	return planned != nil && !planned.State.Closed()
+}
+
+func finishedGroup(landed string) Group {
+	if landed == "" {
+		return GroupDone
+	}
+	return GroupLanded
 }
 
 func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bool) {
@@ -150,10 +163,8 @@ func lineOf(issue *model.Issue, standing *control.Standing) (line Line, shown bo
 	switch {
 	case issue.State == model.Cancelled, issue.State == model.Done && !issue.Worked():
 		return line, false
-	case issue.State == model.Done && issue.Work.Landed == "":
-		line.Group = GroupDone
 	case issue.State == model.Done:
-		line.Group = GroupLanded
+		line.Group = finishedGroup(issue.Work.Landed)
 	case issue.State == model.Review && standing.WaitsFor == plan.ForPerson && !standing.Held:
 		line.Group, line.Note = GroupReady, cmp.Or(issue.Work.Summary, standing.Why)
 	case issue.Reason == model.Question:

@@ -64,8 +64,13 @@ func (a *attempt) position() error {
 				}
 			}
 		} else if base != work.Base {
-			if note = "moved onto " + work.Onto + " and its blockers as they are now"; a.leader != nil {
+			switch {
+			case a.leader != nil:
 				note = "moved onto the work of " + a.leader.Identifier + " as it is now"
+			case len(under) > 0:
+				note = "moved onto " + work.Onto + " and its blockers as they are now"
+			default:
+				note = "moved onto " + work.Onto + " as it is now"
 			}
 			if err := a.replay(&work, work.Base, work.Head, base, "Move onto the current "+work.Onto); err != nil {
 				return err

@@ -367,6 +367,9 @@ func (s *scheduler) signOff(why string, failure error) (result Result, err error
 			return nil
 		}
 		last := s.plan(nil)
+		for _, issue := range last.Start {
+			last.Waits = append(last.Waits, plan.Wait{Issue: issue, Kind: plan.ForScheduler})
+		}
 		result.Waits = last.Waits
 		occasion, message := workflow.OnStopped, "Podium has stopped: "+why+". "
 		if why == endedEmpty || why == endedRound {

@@ -14,11 +14,19 @@ type Entry struct {
 	State                       model.State
 	Attempts                    int
 	UpdatedAt                   time.Time
+	Usage                       model.Usage
+	// Work is the little of it that is needed. Member says that the issue works for a team.
+	Work struct {
+		Landed string `json:"landed"`
+	}
+	Member bool
 }
 
 // Revised lists the issues that were written after a revision, in the order that they were.
 func (tx *Tx) Revised(after int64) ([]*Entry, error) {
 	return all(tx, func(e *Entry) []any {
-		return []any{&e.ID, &e.Identifier, &e.Title, &e.Assignee, asJSON{&e.Labels}, (*string)(&e.State), &e.Attempts, millis{&e.UpdatedAt}}
-	}, `SELECT id, identifier, title, assignee, labels, state, attempts, updated_at FROM issues WHERE revision > $1 ORDER BY revision, id`, after)
+		return []any{&e.ID, &e.Identifier, &e.Title, &e.Assignee, asJSON{&e.Labels}, (*string)(&e.State), &e.Attempts, millis{&e.UpdatedAt},
+			asJSON{&e.Usage}, asJSON{&e.Work}, &e.Member}
+	}, `SELECT id, identifier, title, assignee, labels, state, attempts, updated_at, used, work, member <> 'null'
+		FROM issues WHERE revision > $1 ORDER BY revision, id`, after)
 }

@@ -23,6 +23,7 @@ import (
 // notRun has the start of each line of the examples that is left out, and why.
 var notRun = map[string]string{
 	"make ":          "it builds or tests Podium itself",
+	"go test ":       "it tests Podium itself",
 	"gh issue list ": "it reads github.com",
 	"podium setup --non-interactive --project https://github.com/": "it reads github.com",
 	"podium e2e run-fixture --repo ":                               "it writes to github.com",

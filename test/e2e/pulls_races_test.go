@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"podium/internal/store"
 	"podium/test/hosted"
 	"podium/test/hosted/github"
 )
@@ -148,4 +149,22 @@ func TestCommitsThatAPersonDropsDuringALandingStayDropped(t *testing.T) {
 	r.drain()
 	r.podium("approve", ticket.id)
 	r.equal(r.shown(pull), "first")
+}
+
+func TestMergeIsNotedThoughItsTicketClosesDuringAPoll(t *testing.T) {
+	r := newPullsRig(t, "", "")
+	ticket, pull := r.published("first")
+	state := r.stateDir()
+	r.start()
+	r.front.Inject(hosted.Before(func() {
+		pull.MarkReady()
+		pull.Merge(github.Squash)
+		if err := untilIssue(state, ticket.id, "done"); err != nil {
+			r.Error(err)
+		}
+	}).On(hosted.Operation("PullsByID")).Once())
+	r.must(until(state, func(tx *store.Tx) (bool, error) {
+		issue, err := tx.Issue(ticket.id)
+		return err == nil && issue.Work.Landed != "", err
+	}))
 }

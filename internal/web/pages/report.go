@@ -29,7 +29,11 @@ func reportPage(r *request) (page, error) {
 		}
 		if total > 0 {
 			paging := r.paging(string(group), total, size)
-			groups = append(groups, reportGroup{group, report.Part(group, paging.from, paging.to), paging})
+			lines, err := report.Part(group, paging.from, paging.to)
+			if err != nil {
+				return page{}, err
+			}
+			groups = append(groups, reportGroup{group, lines, paging})
 		}
 	}
 	return page{title: "Report", tab: "/", body: reportBody(r, report.Report, groups)}, nil
