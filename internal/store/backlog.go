@@ -51,12 +51,18 @@ func (s *Store) Post(channel int64, event model.Event) {
 	b.events = append(b.events, &queuedEvent{channel, event})
 	b.size += b.events[len(b.events)-1].size()
 	full := b.size > maxQueued
+	b.mu.Unlock()
+	if s.flushSoon(); full {
+		_ = s.Flush()
+	}
+}
+
+func (s *Store) flushSoon() {
+	b := &s.backlog
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.timer == nil && !b.closed {
 		b.timer = time.AfterFunc(cmp.Or(b.delay, batchDelay), func() { _ = s.Flush() })
-	}
-	b.mu.Unlock()
-	if full {
-		_ = s.Flush()
 	}
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"podium/internal/model"
 	"podium/internal/secret"
@@ -240,4 +242,40 @@ func TestUpdatesThatShareACommitSucceedOrFailAlone(t *testing.T) {
 	if must(t, err); len(issues) != 2 || slices.ContainsFunc(group, func(u *update) bool { return u.err == nil }) {
 		t.Errorf("%d issues, with %v and %v", len(issues), group[0].err, group[2].err)
 	}
+}
+
+func TestAPanicInASharedCommitIsItsOwnCallersAlone(t *testing.T) {
+	s := inSQLite(t).open(t)
+	// It waits for its turn, so the next call runs it.
+	faulty := &update{write: func(tx *Tx) error {
+		_ = tx.Insert(&model.Issue{Identifier: "A-1"}, "", "tester")
+		panic("a planted bug")
+	}}
+	s.updates.add(faulty)
+	file(t, s, model.Issue{Identifier: "A-2"})
+	issues, err := Get(s, func(tx *Tx) ([]*model.Issue, error) { return tx.Issues("") })
+	if must(t, err); len(issues) != 1 || issues[0].Identifier != "A-2" {
+		t.Errorf("the store has %+v", issues)
+	}
+
+	defer func() {
+		if got := fmt.Sprint(recover()); !strings.Contains(got, "a planted bug") {
+			t.Errorf("its caller got %s", got)
+		}
+	}()
+	_ = s.Update(faulty.write)
+}
+
+func TestEventsThatARefusedUpdateTookAreStillWritten(t *testing.T) {
+	s := inSQLite(t).open(t)
+	issue := file(t, s, model.Issue{Identifier: "A-1"})
+	s.Post(issue.ID, model.Event{Kind: model.EventMessage})
+	// The timer fires while the transaction has the event, and finds nothing to write.
+	_ = s.Update(func(*Tx) error { return cmp.Or(s.Flush(), errors.New("refused")) })
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	must(t, s.Until(ctx, func() (bool, error) {
+		last, err := Get(s, func(tx *Tx) (*model.Event, error) { return tx.Edge(issue.ID, true) })
+		return last.Kind == model.EventMessage, err
+	}))
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -11,9 +13,21 @@ import (
 // update is one call of Update.
 type update struct {
 	write func(*Tx) error
-	// done and err are guarded by Store.writing.
+	// The rest is guarded by Store.writing.
 	done bool
 	err  error
+	// panicked is what write panicked with, and where.
+	panicked string
+}
+
+// run keeps a panic for the update's own caller. On another's goroutine, that of a request which the HTTP server would survive could end the scheduler.
+func (u *update) run(tx *Tx) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			u.panicked, err = fmt.Sprintf("%v\n\n%s", value, debug.Stack()), errAbandoned
+		}
+	}()
+	return u.write(tx)
 }
 
 // updates are those that wait for their turn.
@@ -54,6 +68,9 @@ func (s *Store) Update(write func(*Tx) error) error {
 	for !own.done {
 		s.commit(s.updates.take(!s.Shared()))
 	}
+	if own.panicked != "" {
+		panic(own.panicked)
+	}
 	return own.err
 }
 
@@ -61,7 +78,7 @@ var errAbandoned = errors.New("the transaction was abandoned")
 
 func (s *Store) commit(group []*update) {
 	queued := s.backlog.take()
-	refused, err := false, errAbandoned // That is what the others are told if one panics.
+	refused, err := false, errAbandoned // That is what the others are told if the goroutine ends meanwhile.
 	defer func() {
 		for _, u := range group {
 			u.done, u.err = true, cmp.Or(s.db.explain(u.err), err)
@@ -77,11 +94,15 @@ func (s *Store) commit(group []*update) {
 		if len(group) > 1 {
 			return tx.writeEach(group)
 		}
-		err := group[0].write(tx)
+		err := group[0].run(tx)
 		refused = err != nil
 		return err
 	})
 	s.backlog.settle(queued, err == nil, refused)
+	// A timer that fired while the transaction had the events found none.
+	if refused && len(queued) > 0 {
+		s.flushSoon()
+	}
 }
 
 func (tx *Tx) beginRevision() error {
@@ -96,7 +117,7 @@ func (tx *Tx) writeEach(group []*update) error {
 		if err := cmp.Or(tx.beginRevision(), tx.exec(`SAVEPOINT part`)); err != nil {
 			return err
 		}
-		if u.err = u.write(tx); u.err != nil && tx.exec(`ROLLBACK TO part`) != nil {
+		if u.err = u.run(tx); u.err != nil && tx.exec(`ROLLBACK TO part`) != nil {
 			return u.err // It has ended the whole transaction, as a full disk does.
 		}
 		if err := tx.exec(`RELEASE part`); err != nil {
