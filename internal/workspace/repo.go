@@ -167,7 +167,10 @@ func (r *Repo) load(ctx context.Context, projectID string) error {
 	r.email = cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), r.config["user.email"], "podium@localhost")
 	r.env = append(r.env, "GIT_AUTHOR_NAME="+r.name, "GIT_AUTHOR_EMAIL="+r.email, "GIT_COMMITTER_NAME="+r.name, "GIT_COMMITTER_EMAIL="+r.email)
 	r.resolver = newBatch(r.git, "cat-file", "--batch-check=%(objectname)")
-	r.updater = newBatch(r.git, "update-ref", "-m", "podium", "--stdin")
+	// Two of its processes may set one ref, such as the pool's, and a sync can outlast the tenth of a second that git would wait.
+	patient := r.git
+	patient.settings = []string{"-c", "core.filesRefLockTimeout=5000", "-c", "core.packedRefsTimeout=5000"}
+	r.updater = newBatch(patient, "update-ref", "-m", "podium", "--stdin")
 	r.committer = newBatch(r.git, "hash-object", "-t", "commit", "-w", "--no-filters", "--stdin-paths")
 	r.differ = newBatch(r.comparing(), "diff-tree", "-r", "-M", "--patch", "--unified=0", "--stdin")
 	return nil
