@@ -220,6 +220,9 @@ func (i *Issue) Urgency() int64 {
 // Worked reports whether an agent has ever had the issue.
 func (i *Issue) Worked() bool { return i.Attempts > 0 || i.Work.Branch != "" }
 
+// Trailer is the last line of the commit that lands the issue's work.
+func (i *Issue) Trailer() string { return "Podium-Issue: " + i.Identifier }
+
 // Attr names the issue in a log record.
 func (i *Issue) Attr() slog.Attr {
 	return slog.Group("", "issue_id", i.TrackerID(), "issue_identifier", i.Identifier)

@@ -14,7 +14,6 @@ import (
 	"podium/internal/project"
 	"podium/internal/store"
 	"podium/internal/workflow"
-	"podium/internal/workspace"
 )
 
 // Approval is a person's yes to an issue's work.
@@ -142,36 +141,6 @@ func requireApprovable(tx *store.Tx, was *model.Issue) error {
 
 func find(p *project.Project, name string) (*model.Issue, error) {
 	return store.Get(p.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.Issue(name) })
-}
-
-// currentWork is an issue's work with whatever a person has committed to its branch.
-func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (model.Work, error) {
-	work := issue.Work
-	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" && work.Pull != nil || p.Store.Shared() {
-		return work, nil
-	}
-	repo, err := p.RepoAt(ctx, work.Remote)
-	if err != nil {
-		return work, err
-	}
-	if work.Landed != "" {
-		if repo.Lacks(work.Head) { // Its checkpoints have expired, and the commit that landed has the change.
-			work.Head = work.Landed
-			work.Base, err = repo.Resolve(work.Landed + "^")
-		}
-		return work, err
-	}
-	if repo.Lacks(work.Head) {
-		return work, model.Errorf(model.CodeRepository, "the repository no longer has the work of %s, as when it is cloned anew; `podium retry %s` starts it afresh",
-			issue.Identifier, issue.Identifier)
-	}
-	adopted, err := repo.Adopt(ctx, &work)
-	if err == nil && adopted {
-		var size model.Change
-		size, err = repo.Measure(work.Base, work.Head, workspace.Watched{})
-		work.Change.Files, work.Change.Added, work.Change.Removed = size.Files, size.Added, size.Removed
-	}
-	return work, err
 }
 
 // Ready lists the issues that wait for review and could be approved, oldest first.

@@ -3,9 +3,11 @@ package review
 import (
 	"context"
 	"io"
+	"strings"
 
 	"podium/internal/model"
 	"podium/internal/project"
+	"podium/internal/workspace"
 )
 
 // Span is the two commits between which an issue's own change lies.
@@ -57,4 +59,50 @@ func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Sp
 		from = then.Tree
 	}
 	return repo.Diff(ctx, from, span.Commit, false, out)
+}
+
+// currentWork is an issue's work with whatever a person has committed to its branch.
+func currentWork(ctx context.Context, p *project.Project, issue *model.Issue) (model.Work, error) {
+	work := issue.Work
+	if work.Branch == "" || issue.LiveRun != 0 || work.Landed != "" && work.Pull != nil || p.Store.Shared() {
+		return work, nil
+	}
+	repo, err := p.RepoAt(ctx, work.Remote)
+	if err != nil {
+		return work, err
+	}
+	if work.Landed != "" {
+		return landedWork(ctx, repo, issue)
+	}
+	if repo.Lacks(work.Head) {
+		return work, model.Errorf(model.CodeRepository, "the repository no longer has the work of %s, as when it is cloned anew; `podium retry %s` starts it afresh",
+			issue.Identifier, issue.Identifier)
+	}
+	adopted, err := repo.Adopt(ctx, &work)
+	if err == nil && adopted {
+		var size model.Change
+		size, err = repo.Measure(work.Base, work.Head, workspace.Watched{})
+		work.Change.Files, work.Change.Added, work.Change.Removed = size.Files, size.Added, size.Removed
+	}
+	return work, err
+}
+
+// landedWork has the commit that landed stand in for checkpoints that have expired, if that holds this issue's change alone.
+func landedWork(ctx context.Context, repo *workspace.Repo, issue *model.Issue) (model.Work, error) {
+	work := issue.Work
+	if !repo.Lacks(work.Head) {
+		return work, nil
+	}
+	message, err := repo.Message(ctx, work.Landed)
+	if err != nil {
+		return work, err
+	}
+	// A task lands in its team's commit, and a change that the base had already in none.
+	if !strings.HasSuffix(strings.TrimSpace(message), issue.Trailer()) {
+		return work, model.Errorf(model.CodeNotFound, "the checkpoints of %s have expired, and it landed in no commit of its own; %s has its change as of %s",
+			issue.Identifier, work.Onto, model.Short(work.Landed))
+	}
+	work.Head = work.Landed
+	work.Base, err = repo.Resolve(work.Landed + "^")
+	return work, err
 }

@@ -291,7 +291,7 @@ func (l *lander) build(ctx context.Context, tip string, queue []*Job) (chain []l
 }
 
 func commitMessage(issue *model.Issue) string {
-	parts := []string{fmt.Sprintf("%s (%s)", issue.Title, issue.Identifier), issue.Work.Summary, "Podium-Issue: " + issue.Identifier}
+	parts := []string{fmt.Sprintf("%s (%s)", issue.Title, issue.Identifier), issue.Work.Summary, issue.Trailer()}
 	return model.Printable(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"))
 }
 

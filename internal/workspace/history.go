@@ -50,6 +50,11 @@ func (r *Repo) commitAt(date, tree, message string, parents ...string) (string, 
 	return r.committer.ask(file.Name()+"\n", 1)
 }
 
+// Message returns a commit's.
+func (r *Repo) Message(ctx context.Context, commit string) (string, error) {
+	return r.run(ctx, "show", "-s", "--no-show-signature", "--format=%B", commit, "--")
+}
+
 // Contains reports whether ancestor is commit or lies in its history.
 func (r *Repo) Contains(ctx context.Context, commit, ancestor string) (bool, error) {
 	if commit == ancestor {

@@ -53,10 +53,11 @@ func TestOnlyLandedCheckpointsAndIdleSparesExpire(t *testing.T) {
 	r := newRig(t, agent)
 	landed, built, shown, undone := r.create("landed"), r.create("built"), r.create("shown"), r.create("undone")
 	rejected, waiting := r.create("rejected"), r.create("waiting")
+	twin := r.create("landed") // The base has its change already, so no commit there is its own.
 	r.podium("start", "--until-empty")
 	r.podium("rework", landed, "--message", "Once more")
 	r.podium("start", "--until-empty")
-	for _, id := range []string{landed, built, shown, undone} {
+	for _, id := range []string{landed, built, twin, shown, undone} {
 		r.podium("approve", id)
 	}
 	r.podium("reject", rejected)
@@ -74,5 +75,6 @@ func TestOnlyLandedCheckpointsAndIdleSparesExpire(t *testing.T) {
 	r.sh("git reflog expire --expire=now --all && git gc -q --prune=now")
 	r.contains(r.podium("diff", landed), "+++ b/landed")
 	r.contains(r.serveAPI("serve-web").page("/issues/"+landed+"/diff"), "new file", "Unchecked")
+	r.contains(r.exits(1, "diff", twin), "have expired")
 	r.contains(r.podium("diff", rejected), "+++ b/rejected")
 }
