@@ -99,18 +99,16 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 	for _, hold := range o.Holds() {
 		report.Warnings = append(report.Warnings, hold.Why)
 	}
-	var tips map[string]string
-	if repo, err := p.Repo(ctx); err == nil {
-		if tips, err = repo.Tips(ctx); err != nil {
-			return nil, err
-		}
+	tips, err := tipsOf(ctx, p, issues)
+	if err != nil {
+		return nil, err
 	}
 	for _, issue := range issues {
 		if issue.State.Closed() && openIn(o, issue.Identifier) {
 			continue
 		}
 		line, shown := lineOf(issue, o.Standing(issue))
-		if work := &issue.Work; issue.State == model.Review && issue.Type == model.Code && work.Remote == "" && work.Branch != "" && tips[work.Branch] != work.Head {
+		if work := &issue.Work; offersBranch(issue) && tips[work.Branch] != work.Head {
 			concern := "is not on its branch, which was checked out or deleted; `podium diff` shows it"
 			if work.MovedByHand(tips[work.Branch]) {
 				concern, line.Checks = "has your own commits, which these figures leave out", nil
@@ -139,6 +137,26 @@ func reportOf(ctx context.Context, p *project.Project, o *control.Outlook, issue
 	order := Groups()
 	slices.SortStableFunc(report.Lines, func(a, b Line) int { return cmp.Compare(slices.Index(order, a.Group), slices.Index(order, b.Group)) })
 	return report, nil
+}
+
+// offersBranch reports whether an issue waits for review on a branch of the project's own repository.
+func offersBranch(issue *model.Issue) bool {
+	return issue.State == model.Review && issue.Type == model.Code && issue.Work.Remote == "" && issue.Work.Branch != ""
+}
+
+func tipsOf(ctx context.Context, p *project.Project, issues []*model.Issue) (map[string]string, error) {
+	var branches []string
+	for _, issue := range issues {
+		if offersBranch(issue) {
+			branches = append(branches, issue.Work.Branch)
+		}
+	}
+	if len(branches) > 0 {
+		if repo, err := p.Repo(ctx); err == nil {
+			return repo.Tips(branches)
+		}
+	}
+	return map[string]string{}, nil
 }
 
 // openIn reports whether an outlook has an issue as open. The closed issues are read after it, and each is shown once.

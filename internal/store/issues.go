@@ -94,8 +94,8 @@ func (tx *Tx) Worked() ([]*model.Issue, error) {
 
 // ClosedSince lists the closed issues that were worked on, and last changed at or after a time.
 func (tx *Tx) ClosedSince(since time.Time) ([]*model.Issue, error) {
-	return all(tx, issueFields, selectIssues+`WHERE state IN ('done', 'cancelled') AND updated_at >= $1 AND (attempts > 0 OR work <> $2) ORDER BY id`,
-		millis{&since}, asJSON{&model.Work{}})
+	return all(tx, issueFields, selectIssues+`WHERE state IN ('done', 'cancelled') AND updated_at >= $1 AND (attempts > 0 OR work <> '{}') ORDER BY id`,
+		millis{&since})
 }
 
 // Children lists the issues that have this parent.

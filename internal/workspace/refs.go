@@ -1,11 +1,13 @@
 package workspace
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -211,13 +213,27 @@ func (r *Repo) Lacks(commit string) bool {
 	return commit != "" && err == nil && found == ""
 }
 
-// Tips maps the branches to their commits.
-func (r *Repo) Tips(ctx context.Context) (map[string]string, error) {
-	out, err := r.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", heads)
-	tips := map[string]string{}
-	for line := range strings.SplitSeq(out, "\n") {
-		commit, branch, _ := strings.Cut(line, " "+heads)
-		tips[branch] = commit
+// Tips maps some branches to their commits, and leaves out those that do not exist.
+func (r *Repo) Tips(branches []string) (map[string]string, error) {
+	// So many answers fit in a pipe, and so git never waits for them to be read while it is still being asked.
+	const atOnce = 16
+	tips := make(map[string]string, len(branches))
+	for some := range slices.Chunk(branches, atOnce) {
+		err := r.resolver.exchange(heads+strings.Join(some, "\n"+heads)+"\n", func(answers *bufio.Reader) error {
+			for _, branch := range some {
+				answer, err := answers.ReadString('\n')
+				if err != nil {
+					return err
+				}
+				if !strings.Contains(answer, " ") {
+					tips[branch] = strings.TrimSuffix(answer, "\n")
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	return tips, err
+	return tips, nil
 }

@@ -88,6 +88,7 @@ CREATE TABLE issues (
     revision   BIGINT NOT NULL
 );
 CREATE INDEX issues_open ON issues (id) WHERE state NOT IN ('done', 'cancelled') OR live_run <> 0;
+CREATE INDEX issues_finished ON issues (updated_at) WHERE state IN ('done', 'cancelled') AND (attempts > 0 OR work <> '{}');
 CREATE INDEX issues_revision ON issues (revision);
 CREATE INDEX issues_parent ON issues (parent) WHERE parent <> '';
 CREATE INDEX issues_teams ON issues (id) WHERE team <> 'null';
