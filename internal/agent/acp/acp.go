@@ -106,7 +106,7 @@ func (s *session) openSession(ctx context.Context, can sdk.AgentCapabilities) (s
 	default:
 		return session, agent.ErrNoConversation
 	}
-	if refusal, refused := errors.AsType[*rpcError](err); earlier != "" && refused && refusal.Code != codeAuthRequired {
+	if refusal, refused := errors.AsType[*agent.RPCError](err); earlier != "" && refused && refusal.Code != codeAuthRequired {
 		return session, fmt.Errorf("%w: %w", agent.ErrNoConversation, err)
 	}
 	if earlier != "" {

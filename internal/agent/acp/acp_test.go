@@ -49,7 +49,7 @@ func speaking(t testing.TB, lines script) (*agenttest.Peer, <-chan string) {
 	replies := make(chan string, 1)
 	peer := agenttest.New(t, func(p *agenttest.Peer) {
 		var id json.RawMessage
-		for m := (message[json.RawMessage]{}); p.Receive(&m); m = (message[json.RawMessage]{}) {
+		for m := (agent.RPCMessage[json.RawMessage]{}); p.Receive(&m); m = (agent.RPCMessage[json.RawMessage]{}) {
 			if m.Method == "" {
 				select {
 				case replies <- string(m.Result):

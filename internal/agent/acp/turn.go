@@ -56,7 +56,7 @@ func (s *session) startTurn(text string) *turn {
 	t := &turn{ending: make(agent.Signal), done: make(agent.Signal), calls: map[sdk.ToolCallId]*toolCall{}}
 	s.turn = t
 	prompt := sdk.PromptRequest{SessionId: s.id, Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}}
-	s.request(sdk.AgentMethodSessionPrompt, prompt, func(result json.RawMessage, err error) {
+	s.rpc.Request(sdk.AgentMethodSessionPrompt, prompt, func(result json.RawMessage, err error) {
 		var response sdk.PromptResponse
 		agent.Decode(result, &response)
 		s.report.Used(s.usage.turnEnded(response.Usage), s.model)
@@ -71,8 +71,8 @@ func (s *session) startTurn(text string) *turn {
 }
 
 func (s *session) verdict(t *turn, reason sdk.StopReason, err error) error {
-	if refusal, refused := errors.AsType[*rpcError](err); refused {
-		return refusal.failure()
+	if refusal, refused := errors.AsType[*agent.RPCError](err); refused {
+		return turnFailure(refusal)
 	}
 	if reason != sdk.StopReasonEndTurn {
 		return fmt.Errorf("the agent's turn ended as %q", reason)
@@ -90,7 +90,7 @@ func (s *session) stop(t *turn, reason error) {
 	}
 	t.err = reason
 	t.ending.Raise()
-	s.send(message[any]{Method: sdk.AgentMethodSessionCancel, Params: sdk.CancelNotification{SessionId: s.id}})
+	s.rpc.Notify(sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: s.id})
 }
 
 func (s *session) endTurn() {

@@ -41,10 +41,10 @@ func (Kind) Start(ctx context.Context, launch agent.Launch) (agent.Session, erro
 }
 
 func (s *session) open(ctx context.Context) error {
-	if err := s.call(ctx, "initialize", initializeParams, s.launch.StartTimeout(), nil); err != nil {
+	if err := s.rpc.Call(ctx, "initialize", initializeParams, s.launch.StartTimeout(), nil); err != nil {
 		return err
 	}
-	s.conn.Send(outgoing{Method: "initialized", Params: struct{}{}})
+	s.rpc.Notify("initialized", struct{}{})
 
 	// A resumed thread forgets its settings unless it is given them again.
 	params := threadParams{
@@ -55,7 +55,7 @@ func (s *session) open(ctx context.Context) error {
 	}
 	if s.launch.Resume != "" {
 		params.ThreadID, params.ExcludeTurns = s.launch.Resume, true
-		return resumeError(s.call(ctx, "thread/resume", params, s.launch.StartTimeout(), s.threadOpened))
+		return resumeError(s.rpc.Call(ctx, "thread/resume", params, s.launch.StartTimeout(), s.threadOpened))
 	}
 	params.RawEvents = true
 	for _, tool := range s.launch.Tools {
@@ -66,7 +66,7 @@ func (s *session) open(ctx context.Context) error {
 		params.DynamicTools = append(params.DynamicTools,
 			dynamicTool{Type: "function", Name: tool.Name, Description: tool.Description, InputSchema: schema})
 	}
-	return s.call(ctx, "thread/start", params, s.launch.StartTimeout(), s.threadOpened)
+	return s.rpc.Call(ctx, "thread/start", params, s.launch.StartTimeout(), s.threadOpened)
 }
 
 func (s *session) threadOpened(result json.RawMessage) error {
@@ -77,7 +77,7 @@ func (s *session) threadOpened(result json.RawMessage) error {
 		Model string `json:"model"`
 	}
 	if agent.Decode(result, &opened); opened.Thread.ID == "" {
-		return &rpcError{Message: "its answer names no thread"}
+		return &agent.RPCError{Message: "its answer names no thread"}
 	}
 	s.threadID, s.model = opened.Thread.ID, cmp.Or(opened.Model, s.launch.Model)
 	return nil
@@ -87,7 +87,7 @@ func (s *session) threadOpened(result json.RawMessage) error {
 // would go no better: the record may be missing or damaged, or the server may
 // not know the method. A thread that another process holds is not lost.
 func resumeError(err error) error {
-	refusal, refused := errors.AsType[*rpcError](err)
+	refusal, refused := errors.AsType[*agent.RPCError](err)
 	if refused && !strings.Contains(refusal.Message, "active writer") || errors.Is(err, agent.ErrNoAnswer) {
 		return fmt.Errorf("%w: %w", agent.ErrNoConversation, err)
 	}

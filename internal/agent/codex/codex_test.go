@@ -23,7 +23,7 @@ const (
 // answer waits for a request of the given method, and gives it a result.
 func answer(p *agenttest.Peer, method, result string) {
 	for {
-		var request incoming
+		var request agent.RPCMessage[json.RawMessage]
 		if !p.Receive(&request) {
 			return
 		}

@@ -22,7 +22,7 @@ func (s *session) Examine(ctx context.Context) (login string, err error) {
 		Cwd     string   `json:"cwd"`
 		Policy  any      `json:"sandboxPolicy"`
 	}{[]string{"true"}, s.launch.Workspace, turnSandbox(s.launch)}
-	return login, s.call(ctx, "command/exec", command, s.launch.StartTimeout(), func(result json.RawMessage) error {
+	return login, s.rpc.Call(ctx, "command/exec", command, s.launch.StartTimeout(), func(result json.RawMessage) error {
 		var ran struct {
 			ExitCode int
 			Stderr   string
@@ -39,7 +39,7 @@ func (s *session) login(ctx context.Context) (string, error) {
 		Account            *struct{ Type string }
 		RequiresOpenaiAuth bool
 	}
-	if err := s.call(ctx, "account/read", struct{}{}, s.launch.StartTimeout(), func(result json.RawMessage) error { return json.Unmarshal(result, &state) }); err != nil {
+	if err := s.rpc.Call(ctx, "account/read", struct{}{}, s.launch.StartTimeout(), func(result json.RawMessage) error { return json.Unmarshal(result, &state) }); err != nil {
 		return "", err
 	}
 	own, err := readSettings(s.launch.Host)

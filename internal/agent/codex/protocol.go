@@ -9,32 +9,6 @@ import (
 // This file holds the part of the app server's protocol that Podium uses.
 // `codex app-server generate-json-schema --experimental` describes all of it.
 
-// incoming is a request (method and id), a notification (method) or a reply (id).
-type incoming struct {
-	ID     json.RawMessage `json:"id"`
-	Method string          `json:"method"`
-	Params json.RawMessage `json:"params"`
-	Result json.RawMessage `json:"result"`
-	Error  *rpcError       `json:"error"`
-}
-
-type outgoing struct {
-	ID     json.RawMessage `json:"id,omitempty"`
-	Method string          `json:"method,omitempty"`
-	Params any             `json:"params,omitempty"`
-	Result any             `json:"result,omitempty"`
-	Error  *rpcError       `json:"error,omitempty"`
-}
-
-type rpcError struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
-
-func (e *rpcError) Error() string { return e.Message }
-
-const codeMethodNotFound = -32601
-
 // initializeParams asks for the experimental API, which host tools need. Raw
 // events are wanted for their usage alone; their items would double the output.
 var initializeParams = json.RawMessage(`{

@@ -12,10 +12,11 @@ import (
 var noAnswers = json.RawMessage(`{"answers":{}}`)
 
 // handleRequest replies to every request, each in its own shape: Codex waits without a timeout.
-func (s *session) handleRequest(message incoming) {
-	var request serverRequest
-	agent.Decode(message.Params, &request)
-	reply := func(result any) { s.conn.Send(outgoing{ID: message.ID, Result: result}) }
+func (s *session) handleRequest(line []byte) {
+	var message agent.RPCMessage[serverRequest]
+	agent.Decode(line, &message)
+	request := message.Params
+	reply := func(result any) { s.rpc.Reply(message.ID, result) }
 
 	switch message.Method {
 	case "item/commandExecution/requestApproval", "item/fileChange/requestApproval":
@@ -42,7 +43,7 @@ func (s *session) handleRequest(message incoming) {
 		go func() { reply(callTool(s.conn.Context(), s.launch.Tools, request)) }()
 	default:
 		s.warn("refused a request that Podium does not know: " + message.Method)
-		s.conn.Send(outgoing{ID: message.ID, Error: &rpcError{Code: codeMethodNotFound, Message: "method not supported"}})
+		s.rpc.Refuse(message.ID)
 	}
 }
 

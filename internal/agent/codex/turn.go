@@ -81,7 +81,7 @@ func (s *session) startTurn(message string) *turn {
 		ApprovalPolicy: approvalPolicy(s.launch.Codex),
 		SandboxPolicy:  turnSandbox(s.launch),
 	}
-	s.request("turn/start", params, func(result json.RawMessage, err error) {
+	s.rpc.Request("turn/start", params, func(result json.RawMessage, err error) {
 		if s.turn != t || t.completed {
 			return
 		}
@@ -172,14 +172,14 @@ func (s *session) interrupt(threadID string) {
 		s.killCommands(threadID)
 		return
 	}
-	s.request("turn/interrupt", target{ThreadID: threadID, TurnID: turnID}, func(json.RawMessage, error) {
+	s.rpc.Request("turn/interrupt", target{ThreadID: threadID, TurnID: turnID}, func(json.RawMessage, error) {
 		s.killCommands(threadID)
 	})
 }
 
 // killCommands ends a thread's commands, which an interrupt leaves running.
 func (s *session) killCommands(threadID string) {
-	s.request("thread/backgroundTerminals/clean", target{ThreadID: threadID}, nil)
+	s.rpc.Request("thread/backgroundTerminals/clean", target{ThreadID: threadID}, nil)
 }
 
 // settle lets Turn return, if nothing is left to wait for.
@@ -214,7 +214,7 @@ func (s *session) stopIfAsked() {
 // dismissQuestions replies with no answers. Doing so before the turn has ended would let the model go on.
 func (s *session) dismissQuestions() {
 	for _, id := range s.turn.questions {
-		s.conn.Send(outgoing{ID: id, Result: noAnswers})
+		s.rpc.Reply(id, noAnswers)
 	}
 	s.turn.questions = nil
 }
@@ -238,7 +238,7 @@ func (s *session) Steer(ctx context.Context, message string) error {
 		return agent.ErrNotSteered
 	}
 
-	if err := s.call(ctx, "turn/steer", params, s.launch.AnswerTimeout(), nil); err != nil {
+	if err := s.rpc.Call(ctx, "turn/steer", params, s.launch.AnswerTimeout(), nil); err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.turn == t {
