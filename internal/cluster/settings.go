@@ -10,7 +10,6 @@ import (
 	"podium/internal/model"
 	"podium/internal/runner"
 	"podium/internal/store"
-	"podium/internal/tickets"
 	"podium/internal/workflow"
 )
 
@@ -67,17 +66,14 @@ func fixedOf(wf *workflow.Workflow) fixed {
 	return fixed{wf.Tracker.Kind, wf.Tracker.URL, wf.Workspace.Root, wf.GitHub() != nil}
 }
 
-func (w *worker) equip(wf *workflow.Workflow) (err error) {
+func (w *worker) equip(wf *workflow.Workflow) error {
 	p := w.project
 	p.UseWorkflow(wf)
 	base := runner.Runner{Project: p, Site: p.Survey(wf, nil), Tools: w.tools, Log: w.Log, Closing: w.closing}
 	p.LearnLogins(base.Site.Host)
-	if wf.Tracker.Hosted() {
-		if base.Tickets, err = tickets.New(p, wf, w.Log); err != nil {
-			return err
-		}
+	if err := base.Connect(wf); err != nil {
+		return err
 	}
-	base.Pulls = runner.NewPulls(p, wf, base.Tickets, w.Log)
 	w.runner, w.fixed = runner.New(base), fixedOf(wf)
 	return nil
 }

@@ -71,7 +71,7 @@ func Folders(ctx context.Context, p *project.Project, remove bool, log *slog.Log
 			folder.Kept = "the issue is open"
 		}
 		visit(folder, func() (string, error) {
-			kept, err := r.CollectClosed(ctx, wf, issue, !remove)
+			kept, err := r.Collect(ctx, wf, issue, !remove)
 			if kept != "" {
 				kept = "it holds " + kept
 			}

@@ -40,7 +40,7 @@ func CleanUpMerged(ctx context.Context, p *project.Project, log *slog.Logger) (f
 		}
 		folder := Folder{Kind: "workspace", Identifier: issue.Identifier, State: issue.State, Path: issue.Work.Workspace}
 		folder.Bytes = workspace.Size(folder.Path)
-		folder.Kept = r.ClearAway(ctx, &runner.Job{Run: &model.Run{Host: int64(p.Host.ID())}, Issue: issue, Workflow: wf, Group: p.Host.NewGroup()})
+		folder.Kept = r.ClearAway(ctx, wf, issue)
 		folders = append(folders, folder)
 	}
 	return folders, unread

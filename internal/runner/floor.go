@@ -12,7 +12,6 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/proc"
-	"podium/internal/workflow"
 )
 
 // Floor is the runs that one host is carrying out.
@@ -177,9 +176,4 @@ func (f *Floor) GuardMemory(limitOf func(total uint64) uint64) {
 			})
 		}
 	}
-}
-
-// NewJob makes the job of a claimed run.
-func (r *Runner) NewJob(issue *model.Issue, run *model.Run, wf *workflow.Workflow, onto string) *Job {
-	return &Job{Run: run, Issue: issue, Workflow: wf, Onto: onto, Group: r.Project.Host.NewGroup(), Rung: make(chan struct{}, 1)}
 }

@@ -10,7 +10,16 @@ import (
 
 // ClearAway removes the workspace of an issue whose ticket is closed or whose pull request is merged.
 // If it has to stay, kept and the issue's log say why.
-func (r *Runner) ClearAway(ctx context.Context, job *Job) (kept string) {
+func (r *Runner) ClearAway(ctx context.Context, wf *workflow.Workflow, issue *model.Issue) (kept string) {
+	return r.clearAway(ctx, r.chore(wf, issue))
+}
+
+// chore is a job for tidying up after an issue, which is no run of it.
+func (r *Runner) chore(wf *workflow.Workflow, issue *model.Issue) *Job {
+	return r.NewJob(issue, &model.Run{Host: int64(r.Project.Host.ID())}, wf, "")
+}
+
+func (r *Runner) clearAway(ctx context.Context, job *Job) (kept string) {
 	if job.Issue.Ticket == nil && job.Issue.Work.Pull == nil {
 		return ""
 	}
@@ -23,7 +32,7 @@ func (r *Runner) ClearAway(ctx context.Context, job *Job) (kept string) {
 		return ""
 	}
 	own.Issue = issue
-	if kept, err = r.Collect(ctx, &own, false); err != nil {
+	if kept, err = r.collect(ctx, &own, false); err != nil {
 		kept = "it cannot be removed: " + err.Error()
 	} else if kept != "" {
 		kept = "it holds " + kept
@@ -37,7 +46,11 @@ func (r *Runner) ClearAway(ctx context.Context, job *Job) (kept string) {
 // Collect removes the workspace of an issue that no run holds, once its files are
 // saved. If it holds work that cannot be saved, it stays, and kept says what that is.
 // With dryRun, nothing is changed.
-func (r *Runner) Collect(ctx context.Context, job *Job, dryRun bool) (kept string, err error) {
+func (r *Runner) Collect(ctx context.Context, wf *workflow.Workflow, issue *model.Issue, dryRun bool) (kept string, err error) {
+	return r.collect(ctx, r.chore(wf, issue), dryRun)
+}
+
+func (r *Runner) collect(ctx context.Context, job *Job, dryRun bool) (kept string, err error) {
 	if host := job.Issue.Work.Host; host != r.Project.HostName {
 		return "", nil // It is another host's to remove.
 	}
@@ -76,9 +89,4 @@ func (b *bench) unsavedWork(ctx context.Context) (string, error) {
 		}
 	}
 	return b.ws.Unsaved(ctx), nil
-}
-
-// CollectClosed is Collect for an issue that has no job.
-func (r *Runner) CollectClosed(ctx context.Context, wf *workflow.Workflow, issue *model.Issue, dryRun bool) (kept string, err error) {
-	return r.Collect(ctx, r.NewJob(issue, &model.Run{Host: int64(r.Project.Host.ID())}, wf, ""), dryRun)
 }

@@ -1,7 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"podium/internal/agent"
@@ -12,6 +15,7 @@ import (
 	"podium/internal/sandbox"
 	"podium/internal/tools"
 	"podium/internal/worker"
+	"podium/internal/workflow"
 )
 
 // role is a part that an agent plays: an issue's author or reviewer, or a channel's worker.
@@ -112,4 +116,39 @@ func (l *live) close() {
 		withdraw()
 	}
 	l.rawLog.close()
+}
+
+// RequireAgent says why an agent cannot run under a workflow, if it cannot. key is its place in the file.
+func RequireAgent(wf *workflow.Workflow, host agent.Host, key, name, command, modelName string) error {
+	kind, known := kinds.Lookup(name)
+	if !known {
+		return model.Errorf(model.CodeInvalid, "there is no agent of kind %q; use one of %s", name, strings.Join(workflow.AgentKinds(), ", "))
+	}
+	if command == "" {
+		return &model.Error{Code: model.CodeAgentMissing, Path: key + ".command", Message: "an agent of kind " + name + " needs " + key + ".command in WORKFLOW.md"}
+	}
+	if err := sandbox.RequireProgram(key+".command", command); err != nil {
+		return err
+	}
+	budget, needs := wf.Budget, kind.Needs(host)
+	if budget.IssueUSD == 0 && budget.DayUSD == 0 || needs.ReportsCost {
+		return nil
+	}
+	limit := "budget.day_usd"
+	if budget.IssueUSD > 0 {
+		limit = "budget.issue_usd"
+	}
+	var why string
+	modelName = cmp.Or(modelName, needs.Model)
+	switch _, priced := budget.Prices[modelName]; {
+	case !needs.ReportsTokens:
+		why = "reports neither cost nor tokens; remove the limit, and bound it with agent.timeout_ms and agent.max_runs"
+	case modelName == "":
+		why = "reports no cost; set " + key + ".model and give its price in budget.prices"
+	case !priced:
+		why = fmt.Sprintf("reports no cost, and budget.prices has no entry for %q; add one", modelName)
+	default:
+		return nil
+	}
+	return &model.Error{Code: workflow.CodeValidation, Path: limit, Message: limit + " cannot be measured: " + name + " " + why}
 }

@@ -3,16 +3,11 @@ package runner
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strings"
-	"time"
 
 	"podium/internal/model"
-	"podium/internal/project"
 	"podium/internal/pulls"
 	"podium/internal/store"
-	"podium/internal/tickets"
-	"podium/internal/tracker"
 	"podium/internal/workflow"
 )
 
@@ -78,26 +73,4 @@ func (a *attempt) ensureProposal() error {
 		}
 		return tx.SetDraft(issue.ID, pulls.Text(issue.Title, model.Clip(a.Run.Result, model.MaxText/2)))
 	})
-}
-
-// NewPulls returns the keeper of a project's pull requests, or nil if the workflow does not use GitHub. mirror may be nil.
-func NewPulls(p *project.Project, wf *workflow.Workflow, mirror *tickets.Mirror, log *slog.Logger) *pulls.Keeper {
-	if wf.GitHub() == nil {
-		return nil
-	}
-	gate := tracker.NewGate(time.Time{})
-	if mirror != nil && wf.Tracker.OnGitHub() {
-		gate = mirror.Gate()
-	}
-	keeper := pulls.New(p, wf, gate, log)
-	keeper.Save = SaveMove
-	if mirror != nil {
-		keeper.Confirm = func(ctx context.Context, issue *model.Issue) (err error) {
-			if issue.Ticket != nil && issue.Ticket.Tracker == wf.Tracker.Kind {
-				_, err = mirror.Reread(ctx, issue, false)
-			}
-			return err
-		}
-	}
-	return keeper
 }

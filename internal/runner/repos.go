@@ -20,13 +20,6 @@ type shared struct {
 	remotes map[string]*Runner
 }
 
-// New completes the runner of the project's own repository, or of none.
-func New(r Runner) *Runner {
-	r.Workspaces, r.shared = workspace.NewManager(r.Project.Host, r.Repo, r.Project.ID()), &shared{}
-	r.remotes = map[string]*Runner{"": &r}
-	return &r
-}
-
 // In returns the runner of a remote repository's mirror, or for "" of the project's own.
 func (r *Runner) In(ctx context.Context, remote string) (*Runner, error) {
 	r.mu.Lock()
@@ -72,14 +65,4 @@ func (r *Runner) freshen(ctx context.Context, wf *workflow.Workflow, onto string
 		return onto, nil
 	}
 	return r.Repo.Freshen(ctx, r.Project.GitLogin(ctx, wf), cmp.Or(onto, wf.Repository.BaseBranch))
-}
-
-// Reconfigure puts a reloaded workflow in force for the tracker and the pull requests.
-func (r *Runner) Reconfigure(wf *workflow.Workflow) {
-	if r.Tickets != nil {
-		r.Tickets.Reconfigure(wf)
-	}
-	if r.Pulls != nil {
-		r.Pulls.Reconfigure(wf)
-	}
 }

@@ -44,7 +44,7 @@ func (r *Runner) Expire(ctx context.Context, wf *workflow.Workflow) {
 	}
 	sweep(r.Project.HomeOf(""), (*store.Tx).Issue, func(issue *model.Issue, home string) error {
 		if issue.Work.Workspace != "" {
-			if kept, err := r.CollectClosed(ctx, wf, issue, false); kept != "" || err != nil {
+			if kept, err := r.Collect(ctx, wf, issue, false); kept != "" || err != nil {
 				return err
 			}
 		}

@@ -3,14 +3,11 @@ package runner
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"podium/internal/agent"
-	"podium/internal/agent/kinds"
 	"podium/internal/model"
 	"podium/internal/plan"
-	"podium/internal/sandbox"
 	"podium/internal/store"
 	"podium/internal/workflow"
 )
@@ -60,39 +57,4 @@ func (l *live) keepReserve(quota model.Quota) error {
 		Cause: model.CauseQuota, Agent: l.role.kind, ResetsAt: quota.ResetsAt,
 		Message: fmt.Sprintf("%.0f%% of the subscription's window is used, and budget.quota_reserve leaves you %.0f%%", 100*quota.Used, 100*reserve),
 	}
-}
-
-// RequireAgent says why an agent cannot run under a workflow, if it cannot. key is its place in the file.
-func RequireAgent(wf *workflow.Workflow, host agent.Host, key, name, command, modelName string) error {
-	kind, known := kinds.Lookup(name)
-	if !known {
-		return model.Errorf(model.CodeInvalid, "there is no agent of kind %q; use one of %s", name, strings.Join(workflow.AgentKinds(), ", "))
-	}
-	if command == "" {
-		return &model.Error{Code: model.CodeAgentMissing, Path: key + ".command", Message: "an agent of kind " + name + " needs " + key + ".command in WORKFLOW.md"}
-	}
-	if err := sandbox.RequireProgram(key+".command", command); err != nil {
-		return err
-	}
-	budget, needs := wf.Budget, kind.Needs(host)
-	if budget.IssueUSD == 0 && budget.DayUSD == 0 || needs.ReportsCost {
-		return nil
-	}
-	limit := "budget.day_usd"
-	if budget.IssueUSD > 0 {
-		limit = "budget.issue_usd"
-	}
-	var why string
-	modelName = cmp.Or(modelName, needs.Model)
-	switch _, priced := budget.Prices[modelName]; {
-	case !needs.ReportsTokens:
-		why = "reports neither cost nor tokens; remove the limit, and bound it with agent.timeout_ms and agent.max_runs"
-	case modelName == "":
-		why = "reports no cost; set " + key + ".model and give its price in budget.prices"
-	case !priced:
-		why = fmt.Sprintf("reports no cost, and budget.prices has no entry for %q; add one", modelName)
-	default:
-		return nil
-	}
-	return &model.Error{Code: workflow.CodeValidation, Path: limit, Message: limit + " cannot be measured: " + name + " " + why}
 }

@@ -61,7 +61,7 @@ func (r *Runner) newAttempt(ctx context.Context, job *Job) *attempt {
 // Work has an agent work on an issue until that needs a person or cannot go on.
 // To stop it, cancel ctx with a *model.Outcome as the cause.
 func (r *Runner) Work(ctx context.Context, job *Job) (outcome *model.Outcome) {
-	defer r.ClearAway(context.WithoutCancel(ctx), job)
+	defer r.clearAway(context.WithoutCancel(ctx), job)
 	a, err := r.begin(ctx, job)
 	if err != nil {
 		job.Group.Close()

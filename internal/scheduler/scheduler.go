@@ -21,7 +21,6 @@ import (
 	"podium/internal/runner"
 	"podium/internal/store"
 	"podium/internal/team"
-	"podium/internal/tickets"
 	"podium/internal/tools"
 	"podium/internal/words"
 	"podium/internal/workflow"
@@ -137,12 +136,9 @@ func schedule(ctx context.Context, p *project.Project, options Options, dispatch
 	defer beginClosing()
 	base := runner.Runner{Project: p, Repo: s.config.repo, Site: s.config.site, Tools: server, Log: s.Log, Closing: closing}
 	notifier := &notify.Courier{Project: p, Targets: wf.Notify, Log: s.Log}
-	if wf.Tracker.Hosted() {
-		if base.Tickets, err = tickets.New(p, wf, s.Log); err != nil {
-			return Result{}, err
-		}
+	if err := base.Connect(wf); err != nil {
+		return Result{}, err
 	}
-	base.Pulls = runner.NewPulls(p, wf, base.Tickets, s.Log)
 	s.runner = runner.New(base)
 	if err := s.takeOver(closing); err != nil {
 		return Result{}, err

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"podium/internal/model"
-	"podium/internal/runner"
 	"podium/internal/store"
 )
 
@@ -29,8 +28,7 @@ func (s *scheduler) watchHosted(ctx, closing context.Context, polling *sync.Wait
 		defer clearing.Unlock()
 		for _, issue := range issues {
 			if _, err := os.Stat(issue.Work.Workspace); err == nil && ctx.Err() == nil {
-				run := &model.Run{Host: int64(s.project.Host.ID())}
-				s.runner.ClearAway(context.WithoutCancel(ctx), &runner.Job{Run: run, Issue: issue, Workflow: wf, Group: s.project.Host.NewGroup()})
+				s.runner.ClearAway(context.WithoutCancel(ctx), wf, issue)
 			}
 		}
 	}
