@@ -48,7 +48,7 @@ func requireReachableBlockers(tx *store.Tx, was, member *model.Issue) error {
 			return err
 		}
 		// A child that the team has yet to take on counts too.
-		ours := slices.ContainsFunc(line, func(i *model.Issue) bool { return i.Parent == was.Parent && (i.Member != nil || plan.Recruit(i)) })
+		ours := slices.ContainsFunc(line, func(i *model.Issue) bool { return i.Parent == was.Parent && (i.Member != nil || plan.CanBecomeTask(i)) })
 		if member.Member.Rival || !ours && name != was.Parent {
 			return model.Errorf(model.CodeWrongState, "%s starts from the work of %s, which would lack that of %s; use `podium board edit %[2]s --add-blockers %[3]s`", was.Identifier, was.Parent, name)
 		}

@@ -264,7 +264,7 @@ func (p *planner) consider(issue *model.Issue) {
 		p.runningByHost[assigned.Host.Name]++
 	}
 	for _, hold := range p.Snapshot.Controls.Holds {
-		if Holds(hold, wf) {
+		if HoldApplies(hold, wf) {
 			p.trying[hold.Agent] = true
 		}
 	}
@@ -291,7 +291,7 @@ func (p *planner) choose(issue *model.Issue) (wf *workflow.Workflow, fallback bo
 func (p *planner) heldBy(wf *workflow.Workflow) *model.Hold {
 	for i := range p.Snapshot.Controls.Holds {
 		hold := &p.Snapshot.Controls.Holds[i]
-		if Holds(*hold, wf) && (hold.Trial != 0 || p.trying[hold.Agent] || p.Now.Before(hold.Until)) {
+		if HoldApplies(*hold, wf) && (hold.Trial != 0 || p.trying[hold.Agent] || p.Now.Before(hold.Until)) {
 			return hold
 		}
 	}

@@ -30,7 +30,7 @@ func Claim(issue *model.Issue, controls *model.Controls, wf *workflow.Workflow, 
 	issue.Attempts++
 	issue.Allowance.Runs++
 	for i := range controls.Holds {
-		if Holds(controls.Holds[i], wf) {
+		if HoldApplies(controls.Holds[i], wf) {
 			controls.Holds[i].Trial = issue.LiveRun
 		}
 	}

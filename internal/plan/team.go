@@ -21,8 +21,8 @@ func TakesTasks(parent *model.Issue, wf *workflow.Workflow) bool {
 	return parent.Type == model.Code && wf.Lifecycle == workflow.Managed && wf.Team.Mode != workflow.NoTeams && !rival
 }
 
-// Recruit reports whether a child can still become a task. One that has begun alone goes on alone.
-func Recruit(child *model.Issue) bool {
+// CanBecomeTask reports whether a child can still become a task. One that has begun alone goes on alone.
+func CanBecomeTask(child *model.Issue) bool {
 	return child.Member == nil && child.Team == nil && child.Ticket == nil && !child.Worked() && child.LiveRun == 0 && !child.State.Closed()
 }
 
@@ -46,7 +46,7 @@ func (g *graph) leader(issue *model.Issue) *model.Issue {
 	case parent == nil || parent.State.Closed():
 	case issue.Member != nil:
 		return parent
-	case Recruit(issue) && parent.State != model.Review && parent.State != model.Landing && TakesTasks(parent, g.workflow):
+	case CanBecomeTask(issue) && parent.State != model.Review && parent.State != model.Landing && TakesTasks(parent, g.workflow):
 		return parent
 	}
 	return nil
@@ -108,8 +108,8 @@ func (g *graph) outsiderOf(team, child *model.Issue) *model.Issue {
 	return g.outsideBlocker(team, child)
 }
 
-// Early names the children that a team must not take on yet, because they wait for an issue outside it.
-func Early(snapshot *model.Snapshot, wf *workflow.Workflow, leader string) (names []string) {
+// NotYetTasks names the children that a team must not take on yet, because they wait for an issue outside it.
+func NotYetTasks(snapshot *model.Snapshot, wf *workflow.Workflow, leader string) (names []string) {
 	g, team := newGraph(snapshot, wf), snapshot.Issues[leader]
 	for _, child := range g.teams[team] {
 		if g.outsiderOf(team, child) != nil {

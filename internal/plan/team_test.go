@@ -102,7 +102,7 @@ func (p *teamPlay) carryOut(issue *model.Issue) *model.Outcome {
 		}).Draw(p.T, "failure")
 	}
 	for _, child := range children {
-		if Recruit(child) {
+		if CanBecomeTask(child) {
 			child.Member = &model.Member{}
 			if len(p.children(child)) == 0 {
 				child.Member.Files = rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a/b", "c"}), 0, 1).Draw(p.T, "files")

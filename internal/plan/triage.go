@@ -22,8 +22,8 @@ const (
 	minCoolDown = time.Second
 )
 
-// Holds reports whether a hold applies to an issue's workflow, through its agent or its reviewer.
-func Holds(hold model.Hold, wf *workflow.Workflow) bool {
+// HoldApplies reports whether a hold applies to an issue's workflow, through its agent or its reviewer.
+func HoldApplies(hold model.Hold, wf *workflow.Workflow) bool {
 	return hold.Agent == "" || hold.Agent == wf.Agent.Kind || wf.Review.Agent != nil && hold.Agent == wf.Review.Agent.Kind
 }
 

@@ -114,14 +114,14 @@ func (w Wait) explainPerson() (why, next string) {
 		case issue.Type == model.Research:
 			why = "its draft is ready for review"
 		default:
-			why = "ready for review; " + Checked(issue.Work.Verdict)
+			why = "ready for review; " + ExplainVerdict(issue.Work.Verdict)
 			if pull := issue.Work.Pull; pull.IsOpen() {
 				why += "; approval pushes it to " + pull.URL
 			}
 		}
 		return why, "podium review " + id
 	case model.Parked:
-		why = fmt.Sprintf("%s: %s", Plainly(issue.Reason), issue.Detail)
+		why = fmt.Sprintf("%s: %s", ExplainReason(issue.Reason), issue.Detail)
 		if issue.Reason == model.ChecksFailed && issue.Work.Sound() {
 			return issue.Detail + "\nTo overrule it: podium board move " + id + " review", "podium rework " + id + ` --message "…"`
 		}
@@ -170,7 +170,7 @@ func (w Wait) explainTeam(now time.Time) (why, next string) {
 	case issue.Member.Joined:
 		return "its work is part of " + issue.Parent + ", and is done when that is", "podium why " + issue.Parent
 	default:
-		return "has finished (" + Checked(issue.Work.Verdict) + "), and waits for the other tries at " + issue.Parent, "podium why " + issue.Parent
+		return "has finished (" + ExplainVerdict(issue.Work.Verdict) + "), and waits for the other tries at " + issue.Parent, "podium why " + issue.Parent
 	}
 }
 

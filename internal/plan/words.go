@@ -7,8 +7,8 @@ import (
 	"podium/internal/model"
 )
 
-// Checked puts a verdict into words.
-func Checked(verdict model.Verdict) string {
+// ExplainVerdict puts a verdict into words.
+func ExplainVerdict(verdict model.Verdict) string {
 	switch verdict {
 	case model.Passed, model.Failed:
 		return "checks " + string(verdict)
@@ -19,8 +19,8 @@ func Checked(verdict model.Verdict) string {
 	}
 }
 
-// Plainly puts a reason for parking into words.
-func Plainly(reason model.Reason) string {
+// ExplainReason puts a reason for parking into words.
+func ExplainReason(reason model.Reason) string {
 	return map[model.Reason]string{
 		model.AgentFailed:  "the agent failed",
 		model.SetupFailed:  "set-up failed",

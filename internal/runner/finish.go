@@ -127,7 +127,7 @@ func (r *Runner) announce(issue *model.Issue, outcome *model.Outcome, opened *mo
 	level, message := slog.LevelInfo, string(issue.State)+": "+outcome.Detail
 	switch {
 	case issue.State == model.Parked:
-		level, message = slog.LevelWarn, "parked, "+plan.Plainly(issue.Reason)+": "+issue.Detail
+		level, message = slog.LevelWarn, "parked, "+plan.ExplainReason(issue.Reason)+": "+issue.Detail
 	case issue.State == model.Retry:
 		message = "failed, tries again at " + plan.Clock(issue.RetryAt, now) + ": " + issue.Detail
 	case issue.State == model.Review && issue.Work.Branch != "" && issue.Type == model.Code:
@@ -135,7 +135,7 @@ func (r *Runner) announce(issue *model.Issue, outcome *model.Outcome, opened *mo
 		if r.Project.Store.Shared() {
 			where = "at " + model.Short(issue.Work.Head) // A cluster has no branches to look at.
 		}
-		message = fmt.Sprintf("ready for review %s (%s, %s)", where, issue.Work.Change, plan.Checked(issue.Work.Verdict))
+		message = fmt.Sprintf("ready for review %s (%s, %s)", where, issue.Work.Change, plan.ExplainVerdict(issue.Work.Verdict))
 	case issue.State == model.Review:
 		message = "ready for review"
 	case outcome.Ending == model.Delegated, outcome.Ending == model.Joined:

@@ -194,8 +194,8 @@ func (l *lander) overtaken(job *Job) bool {
 	return true
 }
 
-// requireFooting refuses work that was built on a blocker which a person closed without merging it.
-func (l *lander) requireFooting(ctx context.Context, issue *model.Issue, onto string) error {
+// requireBlockersMerged refuses work that was built on a blocker which a person closed without merging it.
+func (l *lander) requireBlockersMerged(ctx context.Context, issue *model.Issue, onto string) error {
 	for name := range issue.Work.StackedOn {
 		blocker, err := store.Get(l.Project.Store, func(tx *store.Tx) (*model.Issue, error) { return tx.Issue(name) })
 		if err != nil {
@@ -260,7 +260,7 @@ func (l *lander) build(ctx context.Context, tip string, queue []*Job) (chain []l
 		if !l.free(job, chained) || l.overtaken(job) {
 			continue
 		}
-		if err := l.requireFooting(git, issue, last); err != nil {
+		if err := l.requireBlockersMerged(git, issue, last); err != nil {
 			l.end(job, model.Defer(err.Error()), "")
 			continue
 		}

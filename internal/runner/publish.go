@@ -207,7 +207,7 @@ func (p *publisher) catchUp(ctx context.Context) error {
 	}
 	tip, err := p.Repo.MustTip(p.onto)
 	if err == nil {
-		err = p.requireFooting(ctx, p.Issue, tip)
+		err = p.requireBlockersMerged(ctx, p.Issue, tip)
 	}
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func (a *attempt) chooseRival(ctx context.Context) error {
 }
 
 func (a *attempt) closeRivals(winner *model.Issue) error {
-	return a.command(func(tx *store.Tx, issue *model.Issue) error {
+	return a.updateTeam(func(tx *store.Tx, issue *model.Issue) error {
 		// The reviewing agent takes long enough for a person to close or rework a try. The next run chooses again.
 		if now, err := tx.IssueByID(winner.ID); err != nil {
 			return err
@@ -113,7 +113,7 @@ func (a *attempt) adoptRival(ctx context.Context, winner *model.Issue) error {
 	if err := a.record(work, true, "the work of "+winner.Identifier); err != nil {
 		return err
 	}
-	err = a.command(func(tx *store.Tx, issue *model.Issue) error {
+	err = a.updateTeam(func(tx *store.Tx, issue *model.Issue) error {
 		winner, err := tx.IssueByID(winner.ID)
 		if err != nil {
 			return err

@@ -42,7 +42,7 @@ func (a *attempt) position() error {
 		}
 	}
 
-	under, direct, err := a.underpinnings()
+	under, direct, err := a.unlandedBlockers()
 	if err == nil {
 		err = a.obtain(a.git, slices.Clone(under)...) // One may have been reworked since the run began.
 	}
@@ -118,9 +118,9 @@ func (a *attempt) replay(work *model.Work, base, head, onto, message string) err
 	return err
 }
 
-// underpinnings lists the blockers, direct or not, whose work is not on the base
+// unlandedBlockers lists the blockers, direct or not, whose work is not on the base
 // branch, each after its own. It also returns all the direct blockers.
-func (a *attempt) underpinnings() (under, direct []*model.Issue, err error) {
+func (a *attempt) unlandedBlockers() (under, direct []*model.Issue, err error) {
 	if len(a.Issue.BlockedBy) == 0 || a.leader != nil {
 		return nil, nil, nil
 	}

@@ -162,7 +162,7 @@ func (r *Runner) Recover(ctx context.Context, job *Job) {
 // prepare brings the workspace to the commit that the agent should go on from.
 // A run that only hands out work needs none, and ends here.
 func (a *attempt) prepare(ctx context.Context) error {
-	if err := a.muster(); err != nil {
+	if err := a.assembleTeam(); err != nil {
 		return err
 	}
 	// Other tasks may have joined the team's work since the run began.

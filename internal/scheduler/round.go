@@ -84,7 +84,7 @@ func (s *scheduler) round(mayStart bool) (next plan.Plan, err error) {
 		return next, err
 	}
 	for _, ruling := range next.Park {
-		s.Log.Warn("parked, "+plan.Plainly(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, ruling.Issue.Attr(), "state", model.Parked)
+		s.Log.Warn("parked, "+plan.ExplainReason(ruling.Outcome.Reason)+": "+ruling.Outcome.Detail, ruling.Issue.Attr(), "state", model.Parked)
 	}
 	for _, job := range claimed.work {
 		s.Log.Info(describeStart(job, next.Assigned[job.Issue.ID]), job.Issue.Attr(), "attempt_id", job.Run.ID)

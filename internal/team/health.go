@@ -91,7 +91,7 @@ func (r roster) workers(tx *store.Tx, leader *model.Issue, tasks []*model.Issue)
 					return nil, err
 				}
 			} else if task.Member.Worker == name && task.State == model.Parked {
-				w.NeedsPerson = cmp.Or(w.NeedsPerson, fmt.Sprintf("%s is parked, %s: %s", task.Identifier, plan.Plainly(task.Reason), model.FirstLine(task.Detail)))
+				w.NeedsPerson = cmp.Or(w.NeedsPerson, fmt.Sprintf("%s is parked, %s: %s", task.Identifier, plan.ExplainReason(task.Reason), model.FirstLine(task.Detail)))
 			}
 		}
 		if record.Quarantine != "" {

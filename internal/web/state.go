@@ -118,7 +118,7 @@ func retryOf(issue *model.Issue) retryRow {
 // failureGist is the start of a failure, before any output that it quotes.
 func failureGist(issue *model.Issue) string {
 	if issue.State == model.Parked {
-		return plan.Plainly(issue.Reason)
+		return plan.ExplainReason(issue.Reason)
 	}
 	gist, _, _ := strings.Cut(model.FirstLine(issue.Detail), ": ")
 	return model.Clip(gist, 120)

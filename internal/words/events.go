@@ -68,7 +68,7 @@ func describeProgress(by string, detail *model.Progress) Text {
 		if by != model.ByPodium {
 			text += ", by " + by
 		}
-		for _, part := range []string{plan.Plainly(detail.Reason), model.FirstLine(detail.Text)} {
+		for _, part := range []string{plan.ExplainReason(detail.Reason), model.FirstLine(detail.Text)} {
 			if part != "" {
 				text += ": " + part
 			}

@@ -54,7 +54,7 @@ func Facts(line *review.Line) (size string, verdict Text) {
 // Checked words a verdict.
 func Checked(verdict *model.Verdict) Text {
 	verdict = cmp.Or(verdict, new(model.Verdict))
-	text := plan.Checked(*verdict)
+	text := plan.ExplainVerdict(*verdict)
 	switch *verdict {
 	case model.Passed:
 		return Good(text)

@@ -11,11 +11,11 @@ import (
 	"podium/internal/workflow"
 )
 
-// muster settles, as a run begins, who works on the issue: it forms the team if there is
+// assembleTeam settles, as a run begins, who works on the issue: it forms the team if there is
 // to be one, takes on new children, and passes on to them what a person has said or granted.
-func (a *attempt) muster() error {
+func (a *attempt) assembleTeam() error {
 	if a.Issue.Member != nil {
-		if err := a.reportForDuty(); err != nil {
+		if err := a.findLeader(); err != nil {
 			return err
 		}
 	}
@@ -24,7 +24,7 @@ func (a *attempt) muster() error {
 		return err
 	}
 	a.work.Onto = cmp.Or(a.work.Onto, a.Onto)
-	return a.command(func(tx *store.Tx, issue *model.Issue) error {
+	return a.updateTeam(func(tx *store.Tx, issue *model.Issue) error {
 		if issue.Team == nil {
 			if err := tx.Disband(issue); err != nil {
 				return err
@@ -44,7 +44,7 @@ func (a *attempt) muster() error {
 		if issue.Team.Phase.Planning() && len(members) > 0 {
 			issue.Team.Phase = model.TeamExec
 		}
-		if err := a.rally(tx, issue, members); err != nil {
+		if err := a.wakeMembers(tx, issue, members); err != nil {
 			return err
 		}
 		a.storeWork(issue, &a.work)
@@ -55,9 +55,9 @@ func (a *attempt) muster() error {
 
 func isMember(child *model.Issue) bool { return child.Member != nil }
 
-// command is update for a write that changes the issue's members. The run may not have been told
+// updateTeam is update for a write that changes the issue's members. The run may not have been told
 // yet that a person has moved the issue, and a member of a closed team would answer to nobody.
-func (a *attempt) command(change func(*store.Tx, *model.Issue) error) error {
+func (a *attempt) updateTeam(change func(*store.Tx, *model.Issue) error) error {
 	return a.update(func(tx *store.Tx, issue *model.Issue) error {
 		if issue.State != model.InProgress {
 			return model.Interrupt("moved to " + string(issue.State))
@@ -66,8 +66,8 @@ func (a *attempt) command(change func(*store.Tx, *model.Issue) error) error {
 	})
 }
 
-// reportForDuty finds the issue that a member works for, and fetches the mail of its worker.
-func (a *attempt) reportForDuty() error {
+// findLeader finds the issue that a member works for, and fetches the mail of its worker.
+func (a *attempt) findLeader() error {
 	return a.update(func(tx *store.Tx, issue *model.Issue) (err error) {
 		if a.leader, err = tx.Issue(issue.Parent); err != nil || issue.Member.Worker == "" || issue.Member.Reported {
 			return err
@@ -81,7 +81,7 @@ func (a *attempt) newTeam(children []*model.Issue) *model.Team {
 	takesTasks := plan.TakesTasks(a.Issue, a.Workflow)
 	untouched := a.Issue.Member == nil && a.Issue.Type == model.Code && a.work.Change.Files == 0 && a.work.Conversation == "" && a.work.Pull == nil
 	switch {
-	case takesTasks && slices.ContainsFunc(children, plan.Recruit):
+	case takesTasks && slices.ContainsFunc(children, plan.CanBecomeTask):
 		return model.NewTeam(a.Issue, model.TeamExec)
 	case untouched && len(a.Workflow.Agent.Candidates) > 0:
 		rivals := model.NewTeam(a.Issue, model.TeamPlan)
@@ -105,15 +105,15 @@ func (a *attempt) takeOn(tx *store.Tx, leader *model.Issue, children []*model.Is
 		}
 	}
 	var early []string
-	if leader.Work.Head != "" && slices.ContainsFunc(children, plan.Recruit) {
+	if leader.Work.Head != "" && slices.ContainsFunc(children, plan.CanBecomeTask) {
 		snapshot, err := tx.Snapshot()
 		if err != nil {
 			return err
 		}
-		early = plan.Early(snapshot, a.Workflow.Whole(), leader.Identifier)
+		early = plan.NotYetTasks(snapshot, a.Workflow.Whole(), leader.Identifier)
 	}
 	for _, child := range children {
-		if plan.Recruit(child) {
+		if plan.CanBecomeTask(child) {
 			if slices.Contains(early, child.Identifier) {
 				a.delegated = true
 				continue
@@ -144,7 +144,7 @@ func dropOwnBlockers(tx *store.Tx, leader *model.Issue) error {
 	var kept []string
 	for _, name := range leader.BlockedBy {
 		blocker, err := tx.Issue(name)
-		for err == nil && blocker.ID != leader.ID && blocker.Parent != "" && (blocker.Member != nil || plan.Recruit(blocker)) {
+		for err == nil && blocker.ID != leader.ID && blocker.Parent != "" && (blocker.Member != nil || plan.CanBecomeTask(blocker)) {
 			blocker, err = tx.Issue(blocker.Parent)
 		}
 		if err != nil {
@@ -158,9 +158,9 @@ func dropOwnBlockers(tx *store.Tx, leader *model.Issue) error {
 	return nil
 }
 
-// rally sets members going again that a person's retry of their team was meant for, and
+// wakeMembers sets members going again that a person's retry of their team was meant for, and
 // gives those that have yet to finish the messages for it. It notes whether there are any such.
-func (a *attempt) rally(tx *store.Tx, leader *model.Issue, members []*model.Issue) error {
+func (a *attempt) wakeMembers(tx *store.Tx, leader *model.Issue, members []*model.Issue) error {
 	stuck, rivals := leader.Team.Stuck, leader.Team.Rivals
 	if stuck != "" {
 		leader.Team.Stuck, leader.Team.Records = "", nil
@@ -214,7 +214,7 @@ func (a *attempt) delegate(phase model.TeamPhase, file func(*store.Tx, *model.Is
 	}
 	work := a.work
 	work.Finished, work.Verdict = true, ""
-	err := a.command(func(tx *store.Tx, issue *model.Issue) error {
+	err := a.updateTeam(func(tx *store.Tx, issue *model.Issue) error {
 		a.storeWork(issue, &work)
 		if issue.Team.Phase != model.TeamFix {
 			issue.Team.Phase = phase
