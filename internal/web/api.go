@@ -114,6 +114,13 @@ func public(operation *huma.Operation) {
 	operation.Security = []map[string][]string{{}, {"token": {}}}
 }
 
+// answersWith describes the body of a route that writes its own.
+func (a *api) answersWith(body reflect.Type) func(*huma.Operation) {
+	return func(operation *huma.Operation) {
+		operation.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/json": {Schema: a.schemaOf(body)}}}}
+	}
+}
+
 func status(code int) func(*huma.Operation) {
 	return func(operation *huma.Operation) { operation.DefaultStatus = code }
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
+	"reflect"
 
 	"podium/internal/board"
 	"podium/internal/control"
@@ -78,10 +78,6 @@ type (
 		board.Card
 		Standing control.Standing `json:"standing"`
 	}
-	shownDiff struct {
-		review.Span
-		Diff string `json:"diff"`
-	}
 )
 
 func cardOf(issue *model.Issue, err error) (*board.Card, error) {
@@ -129,11 +125,7 @@ func (s *Server) issueRoutes(a *api) {
 	route(a, "PATCH"+one, "Edit an issue", func(_ context.Context, in *with[issueFields]) (*board.Card, error) {
 		return cardOf(board.Edit(p, in.Identifier, by, in.Body.apply))
 	})
-	route(a, "GET"+one+"/diff", "Show an issue's own change", func(ctx context.Context, in *Named) (*shownDiff, error) {
-		var patch strings.Builder
-		span, err := review.Diff(ctx, p, in.Identifier, false, &patch)
-		return &shownDiff{span, patch.String()}, err
-	})
+	route(a, "GET"+one+"/diff", "Show an issue's own change", s.streamDiff, a.answersWith(reflect.TypeFor[shownDiff]()))
 	route(a, "GET"+one+"/events", "Read an issue's transcript; by default its end", func(_ context.Context, in *struct {
 		Named
 		After  int64 `query:"after" minimum:"0"`

@@ -68,7 +68,10 @@ func (w *Workspace) stampFolder(dir string) folderStamp {
 
 func (w *Workspace) readFolder(dir string, stamp folderStamp) folder {
 	entries := list(w.root, dir)
-	found := folder{stamp: stamp, empty: len(entries) == 0}
+	if len(entries) == 0 {
+		return folder{empty: true} // It gets no stamp, since it may only have been unreadable.
+	}
+	found := folder{stamp: stamp}
 	for _, entry := range entries {
 		if entry.Name() == ".git" {
 			found.repository = true

@@ -11,7 +11,7 @@ import (
 func TestRepositoryIsFoundInAFolderThatWasReadBefore(t *testing.T) {
 	dir := t.TempDir()
 	deep := filepath.Join(dir, "a", "b")
-	if err := os.MkdirAll(deep, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(deep, "c"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	root, err := os.OpenRoot(dir)
