@@ -29,6 +29,11 @@ linters:
         direction:
           files: ["**/internal/**", "!**/internal/cli/**"]
           deny: [{pkg: podium/internal/cli, desc: imports point from faces to use cases}]
+        use-cases:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/tui/**", "!**/internal/web/**"]
+          deny:
+            - {pkg: podium/internal/tui, desc: imports point from faces to use cases}
+            - {pkg: podium/internal/web, desc: imports point from faces to use cases}
 formatters:
   enable: [gofmt]
 issues:

@@ -61,7 +61,7 @@ func (r *rig) answerTo(command []string) answer {
 	for values := json.NewDecoder(strings.NewReader(printed)); ; {
 		var value json.RawMessage
 		err := values.Decode(&value)
-		if err == io.EOF { //nolint:errorlint // It is never wrapped.
+		if err == io.EOF {
 			return a
 		}
 		r.must(err)
