@@ -5,7 +5,7 @@ SLOW_AGENTS := test/agents/slow/node_modules/.package-lock.json
 CONTRACTS := test/contracts/node_modules/.package-lock.json
 TYPESCRIPT := test/browser/node_modules/.package-lock.json
 
-.PHONY: build generate docs release release-dry release-check test test-agents race lint chaos bench screenshots screenshots-tui screenshots-web
+.PHONY: build generate docs release release-dry release-check test test-agents race fuzz lint chaos bench screenshots screenshots-tui screenshots-web
 
 build:
 	go build -trimpath -o bin/podium ./cmd/podium
@@ -19,8 +19,14 @@ test-agents: $(AGENTS) $(SLOW_AGENTS)
 	go test -tags slow -count=1 -p 1 -parallel 2 -timeout 60m ./test/conformance/... $(if $(wildcard test/crew),./test/crew/...)
 	go test -tags slow -count=1 -parallel 2 -timeout 20m ./test/e2e -run '^TestKind'
 
+# make race [COUNT=10]
 race: $(AGENTS) $(CONTRACTS)
-	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./...
+	CGO_ENABLED=1 go test -race -shuffle=on -count=$(or $(COUNT),1) -timeout 0 ./...
+
+fuzz:
+	@grep -r --include='*_test.go' -o '^func Fuzz\w*' internal | while IFS=': ' read -r file _ target; do \
+		echo $$file $$target; go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),10s) ./$$(dirname $$file) || exit; \
+	done
 
 # The generated files are committed, so that `go build` needs no tool.
 generate: bin/templ

@@ -16,6 +16,12 @@ import (
 // binDir holds the binary under test.
 var binDir string
 
+// racing says that the tests were built with the race detector, as the binary then is.
+var racing = func() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}()
+
 func TestMain(m *testing.M) {
 	flag.Parse()
 	// The tests mostly wait, so more than one per core pays.
@@ -36,7 +42,7 @@ func buildAndRun(m *testing.M) (code int, err error) {
 	}
 	defer func() { _ = os.RemoveAll(binDir) }()
 	args := []string{"build", "-o", filepath.Join(binDir, "podium")}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if racing {
 		args = append(args, "-race")
 	}
 	if out, err := exec.Command("go", append(args, "podium/cmd/podium")...).CombinedOutput(); err != nil {

@@ -24,7 +24,15 @@ import (
 )
 
 // patience bounds every wait. A test that passes never comes near it.
-const patience = 100 * time.Second
+var patience = slowdown * 100 * time.Second
+
+// slowdown stretches the limits on time under the race detector, where SQLite is tens of times slower.
+var slowdown = func() time.Duration {
+	if racing {
+		return 4
+	}
+	return 1
+}()
 
 // baseEnv is all that a test's processes get: nothing of this machine's own home or logins.
 func baseEnv(root string) []string {

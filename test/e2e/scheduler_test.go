@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"podium/internal/control"
 	"podium/internal/model"
@@ -162,10 +163,12 @@ done`
 
 func TestEachMisbehavingAgentEndsInAClearState(t *testing.T) {
 	r, _ := scriptedRig(t, "", fakeCodex)
-	r.configure("agent: {kind: codex, command: bash " + r.root + "/agent.sh, max_attempts: 1, timeout_ms: 12000}\ncodex: {read_timeout_ms: 1500, stall_timeout_ms: 4000}")
+	stall := slowdown * 4 * time.Second
+	r.configure(fmt.Sprintf("agent: {kind: codex, command: bash %s/agent.sh, max_attempts: 1, timeout_ms: %d}\ncodex: {read_timeout_ms: 1500, stall_timeout_ms: %d}",
+		r.root, 3*stall.Milliseconds(), stall.Milliseconds()))
 	cases := [][3]string{
 		{"healthy", "review", ""}, {"long", "review", ""}, {"stays", "review", ""}, {"hasty", "review", ""},
-		{"handshake", "parked:agent_failed", "did not start"}, {"silent", "parked:agent_failed", "silent for 4s (codex.stall_timeout_ms)"},
+		{"handshake", "parked:agent_failed", "did not start"}, {"silent", "parked:agent_failed", "silent for " + stall.String() + " (codex.stall_timeout_ms)"},
 		{"busy", "parked:budget", "agent.timeout_ms"}, {"exits", "parked:agent_failed", ""}, {"failed", "parked:agent_failed", ""},
 	}
 	for _, c := range cases {
