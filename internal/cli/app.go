@@ -138,7 +138,16 @@ func (a *app) rootCommand() *cobra.Command {
 	exclusive(root, "project-dir", "project-id")
 	alias(flags, "config", "workflow", "")
 	root.SetFlagErrorFunc(flagError)
+	// Scripts call the channel commands in loops, and making all the others takes a twentieth of their time.
+	if len(a.args) > 0 && a.args[0] == "channel" {
+		root.AddCommand(a.channelCommand())
+	} else {
+		a.addCommands(root)
+	}
+	return root
+}
 
+func (a *app) addCommands(root *cobra.Command) {
 	for _, group := range []struct {
 		id, title string
 		commands  []*cobra.Command
@@ -161,7 +170,6 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.worktreeCommand(), a.databaseCommand(), a.e2eCommand(), a.gitHubAppCommand(), a.mcpCommand(), a.toolCommand(), a.watchdogCommand())
 	root.AddCommand(a.formerCommands()...)
 	root.SetCompletionCommandGroupID(groupSetUp)
-	return root
 }
 
 // access says whether a command may create the project's state.
