@@ -25,7 +25,7 @@ race: $(AGENTS) $(CONTRACTS)
 
 fuzz:
 	@grep -r --include='*_test.go' -o '^func Fuzz\w*' internal | while IFS=': ' read -r file _ target; do \
-		echo $$file $$target; go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),10s) ./$$(dirname $$file) || exit; \
+		echo $$file $$target; go test -run '^$$' -fuzz "^$$target\$$" -fuzzminimizetime 20x -fuzztime $(or $(FUZZTIME),10s) ./$$(dirname $$file) || exit; \
 	done
 
 # The generated files are committed, so that `go build` needs no tool.
