@@ -23,9 +23,10 @@ test-agents: $(AGENTS) $(SLOW_AGENTS)
 race: $(AGENTS) $(CONTRACTS)
 	CGO_ENABLED=1 go test -race -shuffle=on -count=$(or $(COUNT),1) -timeout 0 ./...
 
+# By a count, since Go's fuzzer often reports the end of a duration as a failure: make fuzz [INPUTS=10000]
 fuzz:
 	@grep -r --include='*_test.go' -o '^func Fuzz\w*' internal | while IFS=': ' read -r file _ target; do \
-		echo $$file $$target; go test -run '^$$' -fuzz "^$$target\$$" -fuzzminimizetime 20x -fuzztime $(or $(FUZZTIME),10s) ./$$(dirname $$file) || exit; \
+		echo $$file $$target; go test -run '^$$' -fuzz "^$$target\$$" -fuzzminimizetime 20x -fuzztime $(or $(INPUTS),10000)x ./$$(dirname $$file) || exit; \
 	done
 
 # The generated files are committed, so that `go build` needs no tool.
