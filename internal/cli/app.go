@@ -138,9 +138,10 @@ func (a *app) rootCommand() *cobra.Command {
 	exclusive(root, "project-dir", "project-id")
 	alias(flags, "config", "workflow", "")
 	root.SetFlagErrorFunc(flagError)
-	// Scripts call the channel commands in loops, and making all the others takes a twentieth of their time.
-	if len(a.args) > 0 && a.args[0] == "channel" {
-		root.AddCommand(a.channelCommand())
+	// Scripts call these in loops, and making all the others takes a twentieth of their time.
+	looped := map[string]func() *cobra.Command{"board": a.boardCommand, "channel": a.channelCommand}
+	if len(a.args) > 0 && looped[a.args[0]] != nil {
+		root.AddCommand(looped[a.args[0]]())
 	} else {
 		a.addCommands(root)
 	}
@@ -152,7 +153,7 @@ func (a *app) addCommands(root *cobra.Command) {
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.adopting(a.boardCommand()), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.projectCommand(), a.teamCommand(), a.channelCommand(), a.workerCommand()}},
+		{groupWork, "Work:", []*cobra.Command{a.demoCommand(), a.runCommand(), a.boardCommand(), a.startCommand(), a.serveCommand(), a.stopCommand(), a.pauseCommand(), a.resumeCommand(), a.projectCommand(), a.teamCommand(), a.channelCommand(), a.workerCommand()}},
 		{groupWatch, "Watch and steer:", []*cobra.Command{
 			a.statusCommand(), a.serveWebCommand(), a.tokenCommand(), a.whyCommand(), a.askCommand(), a.logsCommand(), a.steerCommand(), a.answerCommand(), a.retryCommand(), a.cancelCommand(), a.budgetCommand(),
 		}},

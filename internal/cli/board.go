@@ -18,10 +18,10 @@ import (
 )
 
 func (a *app) boardCommand() *cobra.Command {
-	return group("board", "File, list and change issues",
+	return a.adopting(group("board", "File, list and change issues",
 		a.boardInit(), a.boardCreate(), a.boardList(), a.boardShow(), a.boardMove(), a.boardAssign(), a.boardComment(), a.boardEdit(),
 		a.boardImport(), a.boardExport(), a.boardDispatch(),
-	)
+	))
 }
 
 func (a *app) boardInit() *cobra.Command {

@@ -22,7 +22,10 @@ import (
 type Spec struct {
 	// Args[0] is found through Podium's own PATH. Shell makes Args for a script.
 	Args []string
-	Dir  string
+	// Direct, if set, is the one program that the shell in Args would start. It is tried first, which spares
+	// the shell's own start. If it cannot be started, the shell runs it or says why not.
+	Direct []string
+	Dir    string
 	// Env is the whole environment; nothing is inherited.
 	Env []string
 	// Sandbox confines the process and its descendants, unless it is nil.
@@ -65,6 +68,13 @@ type Process struct {
 
 // Start starts a process. The caller must read Stdout to its end, or call Stop.
 func (g *Group) Start(spec Spec) (*Process, error) {
+	if spec.Direct != nil {
+		direct := spec
+		direct.Args, direct.Direct = spec.Direct, nil
+		if p, err := g.Start(direct); err == nil {
+			return p, nil
+		}
+	}
 	var pipes pipeSet
 	defer pipes.closeChildEnds()
 	p := &Process{tag: g.nextTag(), sweeps: !spec.Linger && !g.trusted, done: make(chan struct{})}

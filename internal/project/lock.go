@@ -58,13 +58,14 @@ func Hold(path string) (release func(), err error) {
 
 // Holder is the pid of the process that holds a path, or 0.
 func Holder(path string) int {
-	file, err := os.Open(path)
+	// Requests call this, and an os.File takes three times the system calls.
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0
 	}
-	defer file.Close()
+	defer func() { _ = unix.Close(fd) }()
 	probe := unix.Flock_t{Type: unix.F_WRLCK, Start: 1}
-	if unix.FcntlFlock(file.Fd(), getOpenFileLock, &probe) != nil || probe.Type == unix.F_UNLCK {
+	if unix.FcntlFlock(uintptr(fd), getOpenFileLock, &probe) != nil || probe.Type == unix.F_UNLCK {
 		return 0
 	}
 	return int(probe.Start)

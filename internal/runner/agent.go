@@ -194,17 +194,25 @@ func (h *hosted) noteAnswer(conversation string) {
 	}
 }
 
-// charge stores usage at once, and stops the run if that passes a budget. An
+// On a busy host, reports of usage wait to share a commit: chargeWaitEach for every other run, and at most chargeWaitLimit.
+const (
+	chargeWaitEach  = 500 * time.Microsecond
+	chargeWaitLimit = 50 * time.Millisecond
+)
+
+// charge stores usage, and stops the run if that passes a budget. An
 // agent whose spend cannot be recorded or priced is stopped too.
+// No new plan is due: the end of this run calls for the one that stops the others.
 func (h *hosted) charge(event agent.Event) {
 	used, verdict := h.price(event)
-	err := h.update(func(tx *store.Tx, issue *model.Issue) error {
+	patience := min(time.Duration(h.working.Load()-1)*chargeWaitEach, chargeWaitLimit)
+	err := h.Project.Store.UpdateQuietly(patience, h.held(func(tx *store.Tx, issue *model.Issue) error {
 		if err := tx.Charge(issue, h.Run, used); err != nil {
 			return err
 		}
 		verdict = cmp.Or(overspent(tx, h.Workflow, issue), verdict)
 		return nil
-	})
+	}))
 	if err = cmp.Or(err, verdict); err != nil {
 		h.stop(outcomeOf(err, model.CauseIssue, model.AgentFailed))
 	}

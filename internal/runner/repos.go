@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"podium/internal/workflow"
 	"podium/internal/workspace"
@@ -13,7 +14,9 @@ import (
 
 // shared is what the runners of all a project's repositories have in common.
 type shared struct {
-	ports    sync.Map
+	ports sync.Map
+	// working counts the live runs that have agents.
+	working  atomic.Int64
 	verdicts verdicts
 
 	mu      sync.Mutex

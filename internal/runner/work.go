@@ -69,6 +69,8 @@ func (r *Runner) Work(ctx context.Context, job *Job) (outcome *model.Outcome) {
 		r.finish(job, ending{outcome: outcome, agentless: true})
 		return outcome
 	}
+	r.working.Add(1)
+	defer r.working.Add(-1)
 	limit := job.Workflow.Agent.Timeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, model.Park(model.OverBudget, fmt.Sprintf("ran for %s, which is agent.timeout_ms", limit)))
 	defer cancel()
@@ -264,7 +266,11 @@ func (a *attempt) reopen() (err error) {
 
 // update is a write by this run, which changes nothing once it is superseded.
 func (a *attempt) update(change func(*store.Tx, *model.Issue) error) error {
-	return a.Project.Store.Update(func(tx *store.Tx) error {
+	return a.Project.Store.Update(a.held(change))
+}
+
+func (a *attempt) held(change func(*store.Tx, *model.Issue) error) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
 		issue, err := tx.Held(a.Run)
 		if err != nil {
 			return err
@@ -273,7 +279,7 @@ func (a *attempt) update(change func(*store.Tx, *model.Issue) error) error {
 			return err
 		}
 		return tx.Save(issue)
-	})
+	}
 }
 
 // wrapUp ends the run's processes, saves the files, and frees the workspace if the issue is finished with it.

@@ -191,7 +191,9 @@ func (c *Cell) Agent(kind, command string, needs agent.Needs, env []string) proc
 				}
 			}
 			spec.Env = append(spec.Env, pathVariable(dirs))
+			return spec
 		}
 	}
+	spec.Direct = direct(text, spec.Env)
 	return spec
 }

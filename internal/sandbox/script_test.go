@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"os"
+	"os/exec"
 	"slices"
 	"testing"
 )
@@ -26,6 +28,24 @@ func TestOnlyAPlainlyMissingProgramIsRefused(t *testing.T) {
 	} {
 		if err := RequireProgram("agent.command", command); (err != nil) != refused {
 			t.Errorf("%s: got %v", command, err)
+		}
+	}
+}
+
+func TestOnlyBareWordsSkipTheShell(t *testing.T) {
+	env := []string{"PATH=" + os.Getenv("PATH")}
+	cat, err := exec.LookPath("cat")
+	if got := direct(" cat --number=1  a/b.txt", env); err != nil || !slices.Equal(got, []string{cat, "--number=1", "a/b.txt"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for _, text := range []string{"", "cat $A", "cat *", "cat ~", "cat 'a b'", "cat >a", "cat\ncat", "cat # a", "A=1 cat", "time cat", "cd a", "./cat", "no-such-agent"} {
+		if got := direct(text, env); got != nil {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+	for _, variable := range []string{"PATH=/elsewhere", "BASH_ENV=/profile"} {
+		if got := direct("cat", append(env, variable)); got != nil {
+			t.Errorf("with %s: got %q", variable, got)
 		}
 	}
 }

@@ -15,8 +15,8 @@ type database interface {
 type session interface {
 	exec(query string, args []any) error
 	query(query string, args []any) (rows, error)
-	// commit also wakes the listeners, if the session writes.
-	commit() error
+	// commit also wakes the listeners, with ring.
+	commit(ring bool) error
 	// rollback may follow a commit that failed.
 	rollback()
 }

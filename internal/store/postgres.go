@@ -149,8 +149,7 @@ func (tx *Tx) Underlying() (context.Context, pgx.Tx) {
 }
 
 type postgresSession struct {
-	tx     pgx.Tx
-	writes bool
+	tx pgx.Tx
 	// ctx is ended by timer, which each statement sets anew.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -164,7 +163,7 @@ func (p *postgres) begin(writes bool) (session, error) {
 		options = pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
 	}
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		s := &postgresSession{writes: writes}
+		s := &postgresSession{}
 		s.ctx, s.cancel = context.WithCancel(context.Background())
 		s.timer = time.AfterFunc(outageAllowance, s.cancel)
 		began := time.Now()
@@ -235,8 +234,8 @@ func (s *postgresSession) query(query string, args []any) (rows, error) {
 	return postgresRows{found}, classify(err)
 }
 
-func (s *postgresSession) commit() error {
-	if s.writes {
+func (s *postgresSession) commit(ring bool) error {
+	if ring {
 		if err := s.exec("NOTIFY "+wakeUps, nil); err != nil {
 			return err
 		}

@@ -32,7 +32,6 @@ type sqlite struct {
 	mu         sync.Mutex
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
-	writes     bool
 }
 
 // Open opens the database in dir, creating or upgrading it if need be.
@@ -131,7 +130,6 @@ func (s *sqlite) begin(writes bool) (session, error) {
 		s.mu.Unlock()
 		return nil, err
 	}
-	s.writes = writes
 	return s, nil
 }
 
@@ -169,12 +167,11 @@ func (s *sqlite) query(query string, args []any) (rows, error) {
 	return sqliteRows{found}, err
 }
 
-func (s *sqlite) commit() error {
+func (s *sqlite) commit(ring bool) error {
 	if err := s.exec("COMMIT", nil); err != nil {
 		return err
 	}
-	wrote := s.writes
-	if s.mu.Unlock(); wrote {
+	if s.mu.Unlock(); ring {
 		s.ring()
 	}
 	return nil

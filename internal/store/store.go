@@ -7,7 +7,6 @@ package store
 
 import (
 	"errors"
-	"sync"
 	"time"
 
 	"podium/internal/secret"
@@ -18,9 +17,7 @@ type Store struct {
 	db       database
 	redactor *secret.Redactor
 	backlog  backlog
-	// writing keeps this process's queued events in order.
-	writing sync.Mutex
-	updates updates
+	updates  updates
 }
 
 // Close writes the events that are still queued, and closes the database.
@@ -40,7 +37,7 @@ type Tx struct {
 }
 
 // View runs read in a transaction that sees one state of the database.
-func (s *Store) View(read func(*Tx) error) error { return s.transact(false, read) }
+func (s *Store) View(read func(*Tx) error) error { return s.transact(false, false, read) }
 
 // Get is View for a function that returns something.
 func Get[T any](s *Store, read func(*Tx) (T, error)) (value T, err error) {
@@ -51,7 +48,7 @@ func Get[T any](s *Store, read func(*Tx) (T, error)) (value T, err error) {
 	return value, err
 }
 
-func (s *Store) transact(writes bool, work func(*Tx) error) error {
+func (s *Store) transact(writes, ring bool, work func(*Tx) error) error {
 	session, err := s.db.begin(writes)
 	if err != nil {
 		return s.db.explain(err)
@@ -64,7 +61,7 @@ func (s *Store) transact(writes bool, work func(*Tx) error) error {
 		}
 	}()
 	if err = work(&Tx{store: s, session: session, Now: time.Now().Truncate(time.Millisecond)}); err == nil {
-		err = session.commit()
+		err = session.commit(ring)
 	}
 	committed = err == nil
 	return s.db.explain(err)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"podium/internal/model"
@@ -223,7 +224,7 @@ func TestUpdatesThatShareACommitSucceedOrFailAlone(t *testing.T) {
 	s := inSQLite(t).open(t)
 	refusal := errors.New("refused")
 	filing := func(name string, outcome error) *update {
-		return &update{write: func(tx *Tx) error { return cmp.Or(tx.Insert(&model.Issue{Identifier: name}, "", "tester"), outcome) }}
+		return newUpdate(func(tx *Tx) error { return cmp.Or(tx.Insert(&model.Issue{Identifier: name}, "", "tester"), outcome) }, false)
 	}
 	group := []*update{filing("A-1", nil), filing("A-2", refusal), filing("A-1", nil), filing("A-3", nil)}
 	s.commit(group)
@@ -236,7 +237,7 @@ func TestUpdatesThatShareACommitSucceedOrFailAlone(t *testing.T) {
 	}
 
 	// SQLite ends the whole transaction on some errors.
-	group = []*update{filing("B-1", nil), {write: func(tx *Tx) error { return cmp.Or(tx.exec(`ROLLBACK`), refusal) }}, filing("B-2", nil)}
+	group = []*update{filing("B-1", nil), newUpdate(func(tx *Tx) error { return cmp.Or(tx.exec(`ROLLBACK`), refusal) }, false), filing("B-2", nil)}
 	s.commit(group)
 	issues, err := Get(s, func(tx *Tx) ([]*model.Issue, error) { return tx.Issues("") })
 	if must(t, err); len(issues) != 2 || slices.ContainsFunc(group, func(u *update) bool { return u.err == nil }) {
@@ -247,10 +248,10 @@ func TestUpdatesThatShareACommitSucceedOrFailAlone(t *testing.T) {
 func TestAPanicInASharedCommitIsItsOwnCallersAlone(t *testing.T) {
 	s := inSQLite(t).open(t)
 	// It waits for its turn, so the next call runs it.
-	faulty := &update{write: func(tx *Tx) error {
+	faulty := newUpdate(func(tx *Tx) error {
 		_ = tx.Insert(&model.Issue{Identifier: "A-1"}, "", "tester")
 		panic("a planted bug")
-	}}
+	}, false)
 	s.updates.add(faulty)
 	file(t, s, model.Issue{Identifier: "A-2"})
 	issues, err := Get(s, func(tx *Tx) ([]*model.Issue, error) { return tx.Issues("") })
@@ -264,6 +265,46 @@ func TestAPanicInASharedCommitIsItsOwnCallersAlone(t *testing.T) {
 		}
 	}()
 	_ = s.Update(faulty.write)
+}
+
+func TestAQuietUpdateSharesTheNextCommitOrElseWakesNobody(t *testing.T) {
+	s := inSQLite(t).open(t)
+	rung := &countedRings{database: s.db}
+	s.db = rung
+	filing := func(name string) func(*Tx) error {
+		return func(tx *Tx) error { return tx.Insert(&model.Issue{Identifier: name}, "", "tester") }
+	}
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		if must(t, s.UpdateQuietly(time.Hour, filing("A-1"))); time.Since(began) != time.Hour || rung.count != 0 {
+			t.Errorf("alone, it took %s and rang %d times", time.Since(began), rung.count)
+		}
+		quiet := make(chan error)
+		go func() { quiet <- s.UpdateQuietly(time.Hour, filing("A-2")) }()
+		synctest.Wait()
+		if must(t, errors.Join(s.Update(filing("A-3")), <-quiet)); time.Since(began) != time.Hour || rung.count != 1 {
+			t.Errorf("in company, it took %s and rang %d times", time.Since(began)-time.Hour, rung.count)
+		}
+	})
+}
+
+// countedRings is a database, and its one session, that counts the commits which wake listeners.
+type countedRings struct {
+	database
+	session
+	count int
+}
+
+func (c *countedRings) begin(writes bool) (_ session, err error) {
+	c.session, err = c.database.begin(writes)
+	return c, err
+}
+
+func (c *countedRings) commit(ring bool) error {
+	if ring {
+		c.count++
+	}
+	return c.session.commit(ring)
 }
 
 func TestEventsThatARefusedUpdateTookAreStillWritten(t *testing.T) {

@@ -13,14 +13,19 @@ import (
 // update is one call of Update.
 type update struct {
 	write func(*Tx) error
-	// The rest is guarded by Store.writing.
-	done bool
+	quiet bool
+	// done is closed once the rest is set.
+	done chan struct{}
 	err  error
 	// panicked is what write panicked with, and where.
 	panicked string
 }
 
-// run keeps a panic for the update's own caller. On another's goroutine, that of a request which the HTTP server would survive could end the scheduler.
+func newUpdate(write func(*Tx) error, quiet bool) *update {
+	return &update{write: write, quiet: quiet, done: make(chan struct{})}
+}
+
+// run keeps a panic for the update's own caller, since that of a request, which the HTTP server survives, would otherwise end the scheduler.
 func (u *update) run(tx *Tx) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
@@ -34,6 +39,8 @@ func (u *update) run(tx *Tx) (err error) {
 type updates struct {
 	mu      sync.Mutex
 	waiting []*update
+	// served says that a goroutine is committing them.
+	served bool
 }
 
 func (u *updates) add(next *update) {
@@ -42,13 +49,23 @@ func (u *updates) add(next *update) {
 	u.waiting = append(u.waiting, next)
 }
 
-// take returns the first, or with together all of them.
+// serve starts that goroutine, unless there is one.
+func (u *updates) serve(commitAll func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if !u.served {
+		u.served = true
+		go commitAll()
+	}
+}
+
+// take returns the first, or with together all of them. Once it returns none, the goroutine must end.
 func (u *updates) take(together bool) []*update {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	count := 1
-	if together {
-		count = len(u.waiting)
+	count := len(u.waiting)
+	if u.served = count > 0; !together {
+		count = min(count, 1)
 	}
 	taken := slices.Clone(u.waiting[:count])
 	u.waiting = slices.Delete(u.waiting, 0, count)
@@ -59,32 +76,47 @@ func (u *updates) take(together bool) []*update {
 // wakes the listeners if it commits. Queued events go first, to keep their order.
 //
 // On SQLite, the calls that have gathered during one commit share the next, and so its sync. Each still
-// succeeds or fails by itself, and none returns before the sync. write may run on the goroutine of another.
-func (s *Store) Update(write func(*Tx) error) error {
-	own := &update{write: write}
-	s.updates.add(own)
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	for !own.done {
-		s.commit(s.updates.take(!s.Shared()))
+// succeeds or fails by itself, and none returns before the sync.
+//
+// write runs on another goroutine. A caller that was woken by a pipe or a socket has the thread that watches
+// them all, and Go would let no other watch them for as long as the commit takes.
+func (s *Store) Update(write func(*Tx) error) error { return s.await(newUpdate(write, false), 0) }
+
+// UpdateQuietly is Update for what no listener waits for: they find it with the next commit, or their next poll.
+// It waits at most so long for a commit to share.
+func (s *Store) UpdateQuietly(patience time.Duration, write func(*Tx) error) error {
+	return s.await(newUpdate(write, true), patience)
+}
+
+func (s *Store) await(own *update, patience time.Duration) error {
+	if s.updates.add(own); patience > 0 && !s.Shared() {
+		defer time.AfterFunc(patience, func() { s.updates.serve(s.commitWaiting) }).Stop()
+	} else {
+		s.updates.serve(s.commitWaiting)
 	}
+	<-own.done
 	if own.panicked != "" {
 		panic(own.panicked)
 	}
 	return own.err
 }
 
+func (s *Store) commitWaiting() {
+	for {
+		group := s.updates.take(!s.Shared())
+		if len(group) == 0 {
+			return
+		}
+		s.commit(group)
+	}
+}
+
 var errAbandoned = errors.New("the transaction was abandoned")
 
 func (s *Store) commit(group []*update) {
 	queued := s.backlog.take()
-	refused, err := false, errAbandoned // That is what the others are told if the goroutine ends meanwhile.
-	defer func() {
-		for _, u := range group {
-			u.done, u.err = true, cmp.Or(s.db.explain(u.err), err)
-		}
-	}()
-	err = s.transact(true, func(tx *Tx) error {
+	refused, ring := false, len(queued) > 0 || slices.ContainsFunc(group, func(u *update) bool { return !u.quiet })
+	err := s.transact(true, ring, func(tx *Tx) error {
 		if err := tx.beginRevision(); err != nil {
 			return err
 		}
@@ -102,6 +134,10 @@ func (s *Store) commit(group []*update) {
 	// A timer that fired while the transaction had the events found none.
 	if refused && len(queued) > 0 {
 		s.flushSoon()
+	}
+	for _, u := range group {
+		u.err = cmp.Or(s.db.explain(u.err), err)
+		close(u.done)
 	}
 }
 

@@ -39,6 +39,7 @@ func (s *Server) serveState(a *api) http.HandlerFunc {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
 		_, _ = w.Write(answer.body)
+		s.renew(answer)
 	}
 }
 
@@ -51,13 +52,16 @@ func (s *Server) currentState() (*encodedState, error) {
 	if last == nil || last.stage != stage || time.Since(last.at) > answerLife {
 		return s.encodeState(stage)
 	}
+	return last, nil
+}
+
+func (s *Server) renew(last *encodedState) {
 	if time.Since(last.at) > answerRenewal && !s.answer.renewing.Swap(true) {
 		go func() {
 			defer s.answer.renewing.Store(false)
-			_, _ = s.encodeState(stage) // If it fails, a request soon does too, and says why.
+			_, _ = s.encodeState(last.stage) // If it fails, a request soon does too, and says why.
 		}()
 	}
-	return last, nil
 }
 
 type encodedKey struct{}
