@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -42,8 +44,11 @@ func floorsRow(ctx context.Context, s *suite) (results []result, err error) {
 		{"The agent's start and its turn", smallRepository, turnFloor},
 		{"A Go program adds a row to SQLite", smallRepository, s.storeFloor(1, flatRepeats)},
 		{"It reads a row", smallRepository, s.storeFloor(0, flatRepeats)},
+		{"It adds 10,000 rows", smallRepository, s.storeFloor(10_000, 1)},
 		{"It adds 200,000 rows", smallRepository, s.storeFloor(floodEvents, 1)},
-		{"A Go server answers with 60 kB that it has ready: p99", smallRepository, serverFloor},
+		{"20 of them each add a row 50 times", smallRepository, s.crowdFloor},
+		{"A Go server answers with 60 kB that it has ready", smallRepository, serverFloor(answerTimes)},
+		{"The same: p99", smallRepository, serverFloor(slowStateAnswer)},
 	} {
 		all, err := takeTurns(ctx, s, []floor{f}, f.files, s.runs, func(ctx context.Context, f floor, place *scratch) (samples, error) {
 			if err := flushDisk(ctx); err != nil {
@@ -96,6 +101,21 @@ func (s *suite) storeFloor(rows, repeats int) func(context.Context, *scratch) (s
 	}
 }
 
+func (s *suite) crowdFloor(ctx context.Context, place *scratch) (samples, error) {
+	if _, err := output(s.bareCommand(ctx, place, 1)); err != nil {
+		return nil, err
+	}
+	failures, began := make([]error, senders), time.Now()
+	var group sync.WaitGroup
+	for sender := range senders {
+		group.Go(func() {
+			_, failures[sender] = timeEach(messagesEach, func() *exec.Cmd { return s.bareCommand(ctx, place, 1) })
+		})
+	}
+	group.Wait()
+	return samples{time.Since(began)}, errors.Join(failures...)
+}
+
 func timeEach(repeats int, command func() *exec.Cmd) (times samples, err error) {
 	times = make(samples, repeats)
 	for i := 0; i < repeats && err == nil; i++ {
@@ -104,9 +124,11 @@ func timeEach(repeats int, command func() *exec.Cmd) (times samples, err error) 
 	return times, err
 }
 
-func serverFloor(ctx context.Context, _ *scratch) (samples, error) {
-	body := slices.Repeat([]byte{' '}, 60_000)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) }))
-	defer server.Close()
-	return slowStateAnswer(&site{daemon: &daemon{alive: ctx}, url: server.URL})
+func serverFloor(measure func(*site) (samples, error)) func(context.Context, *scratch) (samples, error) {
+	return func(ctx context.Context, _ *scratch) (samples, error) {
+		body := slices.Repeat([]byte{' '}, 60_000)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) }))
+		defer server.Close()
+		return measure(&site{daemon: &daemon{alive: ctx}, url: server.URL})
+	}
 }

@@ -69,6 +69,15 @@ func stateTrial(ctx context.Context, s *site) (samples, error) {
 
 // slowStateAnswer is the 99th percentile.
 func slowStateAnswer(s *site) (samples, error) {
+	times, err := answerTimes(s)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(times)
+	return samples{times[len(times)*99/100]}, nil
+}
+
+func answerTimes(s *site) (samples, error) {
 	times := make(samples, stateRequests)
 	for i := range times {
 		var err error
@@ -77,8 +86,7 @@ func slowStateAnswer(s *site) (samples, error) {
 		}
 		time.Sleep(stateGap)
 	}
-	slices.Sort(times)
-	return samples{times[len(times)*99/100]}, nil
+	return times, nil
 }
 
 func countAgents(s *site) (int, error) {

@@ -17,11 +17,14 @@ type audience int
 func (a audience) name() string { return fmt.Sprintf("%d clients", a) }
 
 func streamsRow(ctx context.Context, s *suite) (results []result, err error) {
+	// The target is a tenth, and one drain differs from the next by more than that.
+	often := *s
+	often.runs *= 3
 	for _, files := range []struct {
 		words string
 		count int
 	}{{"5,000", largeRepository}, {"10", smallRepository}} {
-		all, err := takeTurns(ctx, s, []audience{200, 0}, files.count, s.runs, func(ctx context.Context, clients audience, place *scratch) (samples, error) {
+		all, err := takeTurns(ctx, &often, []audience{200, 0}, files.count, often.runs, func(ctx context.Context, clients audience, place *scratch) (samples, error) {
 			return streamsTrial(ctx, s.podium, clients, place)
 		})
 		if err != nil {
