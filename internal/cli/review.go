@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,8 @@ func (a *app) diffCommand() *cobra.Command {
 		out := io.Writer(&patch)
 		if !a.json && !a.out.isTerminal() {
 			out = a.out.raw
+		} else if !a.json {
+			out = &patchPrinter{out: a.out, room: math.MaxInt}
 		}
 		span, err := review.Diff(ctx, p, args[0], stat, out)
 		if err != nil {
@@ -39,7 +42,7 @@ func (a *app) diffCommand() *cobra.Command {
 			review.Span
 			Diff string `json:"diff"`
 		}{span, patch.String()}, func() {
-			if a.out.Patch(patch.String()); span.Files == 0 {
+			if span.Files == 0 {
 				a.err.Printf("%s has no change; see `podium why %s`.\n", span.Identifier, span.Identifier)
 			}
 		})
@@ -207,22 +210,7 @@ func (a *app) reviewCommand() *cobra.Command {
 			if !a.json && term.IsTerminal(int(a.stdin.Fd())) && a.out.isTerminal() {
 				return a.stepThrough(ctx, p, chosen)
 			}
-			dossiers := make([]*review.Dossier, len(chosen))
-			for i := range chosen {
-				if dossiers[i], err = review.Inspect(ctx, p, chosen[i].Name); err != nil {
-					return err
-				}
-			}
-			return a.result(dossiers, func() {
-				for _, dossier := range dossiers {
-					a.printSummary(dossier)
-					a.printWork(dossier, len(dossier.Diff)+len(dossier.Draft))
-					a.printCheckLog(dossier)
-					if dossier.State == model.Review {
-						a.out.Printf("\nNext: podium approve %[1]s, podium rework %[1]s --message TEXT, or podium reject %[1]s\n\n", dossier.Identifier)
-					}
-				}
-			})
+			return a.printDossiers(ctx, p, chosen)
 		})
 }
 
@@ -249,18 +237,6 @@ func (a *app) printSummary(d *review.Dossier) {
 	}
 }
 
-// printWork prints the diff, or the draft, up to about limit bytes.
-func (a *app) printWork(d *review.Dossier, limit int) {
-	if d.Type == model.Research {
-		a.out.Printf("\n%s\n", strings.TrimSpace(model.Clip(d.Draft, limit)))
-		return
-	}
-	a.out.Printf("\n")
-	if a.out.Patch(model.Clip(d.Diff, limit)); len(d.Diff) > limit {
-		a.out.Printf("\n%s\n", words.Warn("The diff goes on; d shows all of it."))
-	}
-}
-
 func (a *app) printCheckLog(d *review.Dossier) {
 	if d.CheckLog != "" {
 		a.out.Printf("\n%s %s\n%s\n", words.Bold("Check log"), words.Dim(d.CheckLogFile), indent(d.CheckLog, "  "))
@@ -280,7 +256,9 @@ func (a *app) stepThrough(ctx context.Context, p *project.Project, chosen []revi
 		}
 		a.out.Printf("\n%s ", words.Dim("["+strconv.Itoa(i+1)+"/"+strconv.Itoa(len(chosen))+"]"))
 		a.printSummary(dossier)
-		a.printWork(dossier, firstLook)
+		if err := a.printWork(ctx, p, dossier, firstLook); err != nil {
+			return err
+		}
 		issues, err := a.askVerdict(ctx, p, dossier, input)
 		if approved = append(approved, issues...); errors.Is(err, io.EOF) {
 			break
@@ -324,7 +302,9 @@ func (a *app) askVerdict(ctx context.Context, p *project.Project, d *review.Doss
 		case "q", "quit":
 			return nil, io.EOF
 		case "d", "diff":
-			a.printWork(d, len(d.Diff)+len(d.Draft))
+			if err := a.printWork(ctx, p, d, math.MaxInt); err != nil {
+				return nil, err
+			}
 			continue
 		case "c":
 			a.printCheckLog(d)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podium/internal/model"
+	"podium/internal/patch"
 	"podium/internal/project"
 	"podium/internal/workspace"
 )
@@ -33,32 +34,47 @@ func Diff(ctx context.Context, p *project.Project, name string, stat bool, out i
 		return Span{}, err
 	}
 	span, err := SpanOf(ctx, p, issue)
-	if err != nil || span.Branch == "" {
-		return span, err
-	}
-	repo, err := p.RepoWith(ctx, &issue.Work)
 	if err != nil {
 		return span, err
 	}
-	return span, repo.Diff(ctx, span.Base, span.Commit, stat, out)
+	return span, Patch(ctx, p, issue, span, stat, out)
 }
 
-// DiffOf writes the patch of exactly that span, though the issue may have moved on. With sinceLook,
-// which takes an issue that was sent back, it writes what has changed since then, less whatever came with a newer base.
-func DiffOf(ctx context.Context, p *project.Project, issue *model.Issue, span Span, sinceLook bool, out io.Writer) error {
+// Patch is Diff for exactly that span, though the issue may have moved on.
+func Patch(ctx context.Context, p *project.Project, issue *model.Issue, span Span, stat bool, out io.Writer) error {
+	if span.Branch == "" {
+		return nil
+	}
 	repo, err := p.RepoWith(ctx, &issue.Work)
 	if err != nil {
 		return err
+	}
+	return repo.Diff(ctx, span.Base, span.Commit, stat, out)
+}
+
+// Files reads that patch, in bounded memory. With sinceLook,
+// which takes an issue that was sent back, it reads what has changed since then, less whatever came with a newer base.
+func Files(ctx context.Context, p *project.Project, issue *model.Issue, span Span, sinceLook bool) ([]patch.File, error) {
+	if span.Branch == "" {
+		return nil, nil
+	}
+	repo, err := p.RepoWith(ctx, &issue.Work)
+	if err != nil {
+		return nil, err
 	}
 	from := span.Base
 	if looked := issue.Work.Looked; sinceLook {
 		then, err := repo.Replay(ctx, looked.Base, looked.Commit, span.Base)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		from = then.Tree
 	}
-	return repo.Diff(ctx, from, span.Commit, false, out)
+	var reader patch.Reader
+	if err := repo.Diff(ctx, from, span.Commit, false, &reader); err != nil {
+		return nil, err
+	}
+	return reader.Files()
 }
 
 // currentWork is an issue's work with whatever a person has committed to its branch.

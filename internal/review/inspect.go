@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"os"
-	"strings"
 
 	"podium/internal/board"
 	"podium/internal/model"
@@ -17,9 +16,9 @@ type Dossier struct {
 	*board.Card
 	// Members is nil unless its children work for it.
 	Members *team.Status `json:"members,omitempty"`
-	Diff    string       `json:"diff"`
-	// Span is what Diff covers.
-	Span Span `json:"-"`
+	// Issue and Span are what Patch and Files take. The change itself may be of any size.
+	Issue *model.Issue `json:"-"`
+	Span  Span         `json:"-"`
 	// CheckLog is the end of the output of the last checks.
 	CheckLog     string `json:"check_log"`
 	CheckLogFile string `json:"check_log_file,omitempty"`
@@ -39,23 +38,19 @@ func Inspect(ctx context.Context, p *project.Project, name string) (*Dossier, er
 			return nil, err
 		}
 	}
-	var patch strings.Builder
-	span, err := Diff(ctx, p, name, false, &patch)
+	if dossier.Issue, err = find(p, name); err != nil {
+		return nil, err
+	}
+	span, err := SpanOf(ctx, p, dossier.Issue)
 	if err != nil {
 		return nil, err
 	}
 	if card.Commit != nil && *card.Commit != span.Commit {
 		card.Checks = nil // A person has committed since.
 	}
-	dossier.Diff, dossier.Span, card.Commit, card.Change = patch.String(), span, board.OrNull(span.Commit), span.Change
+	dossier.Span, card.Commit, card.Change = span, board.OrNull(span.Commit), span.Change
 
-	runs, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Run, error) {
-		issue, err := tx.Issue(name)
-		if err != nil {
-			return nil, err
-		}
-		return tx.Runs(issue.ID)
-	})
+	runs, err := store.Get(p.Store, func(tx *store.Tx) ([]*model.Run, error) { return tx.Runs(dossier.Issue.ID) })
 	for i := len(runs) - 1; i >= 0 && dossier.CheckLog == ""; i-- {
 		dossier.CheckLog = CheckLogOf(p, runs[i].ID, checkLogShown)
 		if _, err := os.Stat(p.LogOf(runs[i].ID, project.CheckLog)); err == nil {

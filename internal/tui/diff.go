@@ -3,11 +3,8 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/bluekeyes/go-gitdiff/gitdiff"
-
-	"podium/internal/model"
+	"podium/internal/patch"
 	"podium/internal/review"
 	"podium/internal/words"
 )
@@ -53,23 +50,6 @@ func (d *diff) arrange(remarks []review.Remark, width, height int) {
 	d.top = topShowing(d.at, d.top, len(d.rows), height)
 }
 
-func (f *file) heading(width int) line {
-	mark, note := "▾ ", f.note
-	if f.withheld != "" {
-		mark, note = "▸ ", strings.TrimPrefix(note+", "+f.withheld, ", ")
-	} else if f.folded {
-		mark, note = "▸ ", strings.TrimPrefix(note+", "+model.Count(f.lines, "line")+" folded", ", ")
-	}
-	return spread(bold.of(mark+f.name)+"  "+dim.of(note), f.size(), width)
-}
-
-func (f *file) size() line {
-	if f.added+f.removed == 0 {
-		return ""
-	}
-	return green.of(fmt.Sprintf("+%d", f.added)) + " " + red.of(fmt.Sprintf("-%d", f.removed))
-}
-
 const gutterWidth = len("12345 ")
 
 func (d *diff) addFile(f *file) {
@@ -77,35 +57,28 @@ func (d *diff) addFile(f *file) {
 	if f.folded {
 		return
 	}
-	for _, hunk := range f.hunks {
-		d.rows = append(d.rows, diffRow{file: f, text: spaces(gutterWidth) + cyan.of(hunk.Header())})
-		before, after := int(hunk.OldPosition), int(hunk.NewPosition)
-		for _, code := range hunk.Lines {
-			place := review.Remark{File: f.name, Line: after, Code: strings.TrimSuffix(code.Line, "\n")}
-			s := plain
-			switch code.Op {
-			case gitdiff.OpAdd:
-				s, after = green, after+1
-			case gitdiff.OpDelete:
-				s, place.Line, place.Removed, before = red, before, true, before+1
-			case gitdiff.OpContext:
-				before, after = before+1, after+1
-			}
-			d.addCode(diffRow{file: f, place: place, gutter: fmt.Sprintf("%5d ", place.Line)}, s, code.Op.String())
+	for _, code := range f.Lines {
+		place, s, sign := review.Remark{File: f.Path, Line: code.New, Code: code.Text}, plain, " "
+		switch code.Op {
+		case patch.Hunk:
+			d.rows = append(d.rows, diffRow{file: f, text: spaces(gutterWidth) + cyan.of(code.Text)})
+			continue
+		case patch.Add:
+			s, sign = green, "+"
+		case patch.Remove:
+			s, sign, place.Line, place.Removed = red, "-", code.Old, true
+		case patch.Keep:
 		}
+		d.addCode(diffRow{file: f, place: place, gutter: fmt.Sprintf("%5d ", place.Line)}, s, sign)
 	}
 }
 
 // addCode wraps a long line, since what is off the screen would be approved unread.
 func (d *diff) addCode(r diffRow, s style, sign string) {
 	room := max(d.width, leastWidth) - gutterWidth - 5
-	for _, piece := range breakLine(safe(model.Clip(strings.TrimSuffix(r.place.Code, "\r"), longestLine)), room) {
+	for _, piece := range breakLine(safe(r.place.Code), room) {
 		r.text = s.of(sign + piece)
 		d.rows, r.gutter, sign = append(d.rows, r), string(spaces(gutterWidth)), " "
-	}
-	if more := len(r.place.Code) - longestLine; more > 0 {
-		r.text = yellow.of(" and " + model.Count(more, "more byte") + ", which `podium diff` shows")
-		d.rows = append(d.rows, r)
 	}
 	for _, remark := range d.remarks {
 		if placeOf(remark) == r.place {
@@ -137,7 +110,7 @@ func (d *diff) fold() {
 }
 
 func (d *diff) foldAll() {
-	anyOpen := slices.ContainsFunc(d.files, func(f *file) bool { return !f.folded && f.lines > 0 })
+	anyOpen := slices.ContainsFunc(d.files, func(f *file) bool { return !f.folded && f.length > 0 })
 	if foldLarge(d.files); anyOpen {
 		for _, f := range d.files {
 			f.folded = true

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -161,11 +160,16 @@ func (u *ui) readWork(issue *model.Issue) tea.Cmd {
 		if err != nil {
 			return workMsg{to: to, err: err}
 		}
-		var since strings.Builder
-		w := &work{Dossier: dossier, whole: parsePatch(dossier.Diff)}
-		// The whole diff is still worth showing if this one cannot be made.
-		w.reworked = issue.Work.Looked != nil && review.DiffOf(ctx, p, issue, dossier.Span, true, &since) == nil
-		w.sinceLook = parsePatch(since.String())
-		return workMsg{to, w, err}
+		whole, err := review.Files(ctx, p, dossier.Issue, dossier.Span, false)
+		if err != nil {
+			return workMsg{to: to, err: err}
+		}
+		w := &work{Dossier: dossier, whole: foldable(whole)}
+		if dossier.Issue.Work.Looked != nil {
+			// The whole diff is still worth showing if this one cannot be made.
+			since, err := review.Files(ctx, p, dossier.Issue, dossier.Span, true)
+			w.sinceLook, w.reworked = foldable(since), err == nil
+		}
+		return workMsg{to: to, work: w}
 	}
 }

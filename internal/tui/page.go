@@ -164,7 +164,7 @@ func (u *ui) aside() line {
 	case p.showsDiff() && p.sinceLook:
 		return dotted(yellow.of("since your last look"), dim.of(model.Short(p.work.commit())))
 	case p.showsDiff() && p.diff.top > 0:
-		return dotted(plain.of(p.diff.rows[p.diff.top].file.name), dim.of(model.Short(p.work.commit())))
+		return dotted(plain.of(p.diff.rows[p.diff.top].file.Path), dim.of(model.Short(p.work.commit())))
 	case p.showsDiff():
 		return dim.of(model.Short(p.work.commit()))
 	default:

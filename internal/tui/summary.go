@@ -47,7 +47,7 @@ func summary(w *work, standing *control.Standing, width int) []line {
 	if len(w.whole) > 0 {
 		lines = append(lines, "", " "+bold.of("Files")+"  "+dim.of("on "+*cmp.Or(w.Branch, new(string))))
 		for _, f := range w.whole {
-			lines = append(lines, spread(" "+plain.of(f.name)+"  "+dim.of(f.note), f.size(), width))
+			lines = append(lines, spread(" "+plain.of(f.Path)+"  "+dim.of(f.Note), f.size(), width))
 		}
 	}
 	for _, comment := range w.Comments {

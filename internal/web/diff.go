@@ -36,7 +36,7 @@ func (s *Server) streamDiff(ctx context.Context, in *Named) (func(huma.Context),
 		out := response.BodyWriter()
 		_, _ = out.Write(bytes.TrimSuffix(empty, []byte(end)))
 		// A patch ends with a line, so nothing is left over.
-		if span.Branch != "" && review.DiffOf(response.Context(), s.desk.Project, issue, span, false, &jsonText{out: out}) != nil {
+		if review.Patch(response.Context(), s.desk.Project, issue, span, false, &jsonText{out: out}) != nil {
 			panic(http.ErrAbortHandler) // It is too late for a status, and a part must not pass for the whole.
 		}
 		_, _ = fmt.Fprintln(out, end)

@@ -217,7 +217,7 @@ echo "code$evil" >"a$evil"; printf '\0\1\2' >b.bin; seq 5000 >c.txt; seq 600000 
 	p.press("Enter")
 	inert(`a\x1b]2;owned`, "Description")
 	p.press("d")
-	inert(`▾ a\x1b]2;owned`, `+code\x1b]2;owned`, "b.bin  new, binary", "5000 lines folded", "MiB, which `podium diff` shows")
+	inert(`▾ a\x1b]2;owned`, `+code\x1b]2;owned`, "b.bin  new file, binary", "5000 lines folded", "too large; `podium diff` shows it")
 	p.press("]", "]", "Enter", "G")
 	inert("+5000")
 }

@@ -11,8 +11,8 @@ import (
 
 	"podium/internal/control"
 	"podium/internal/model"
+	"podium/internal/patch"
 	"podium/internal/review"
-	"podium/internal/web/patch"
 	"podium/internal/web/syntax"
 )
 
@@ -115,9 +115,6 @@ type cachedDiff struct {
 }
 
 func (r *request) filesOf(v *diffView) ([]patch.File, error) {
-	if v.span.Branch == "" {
-		return nil, nil
-	}
 	key := diffKey{base: v.span.Base, commit: v.span.Commit}
 	if v.sinceLook {
 		key.looked = v.issue.Work.Looked.Commit
@@ -128,11 +125,7 @@ func (r *request) filesOf(v *diffView) ([]patch.File, error) {
 	if i := slices.IndexFunc(cache.recent, func(d cachedDiff) bool { return d.key == key }); i >= 0 {
 		return cache.recent[i].files, nil
 	}
-	var reader patch.Reader
-	if err := review.DiffOf(r.ctx, r.project, v.issue, v.span, v.sinceLook, &reader); err != nil {
-		return nil, err
-	}
-	files, err := reader.Files()
+	files, err := review.Files(r.ctx, r.project, v.issue, v.span, v.sinceLook)
 	if err == nil {
 		cache.recent = append(slices.Delete(cache.recent, 0, len(cache.recent)/diffsKept), cachedDiff{key, files})
 	}

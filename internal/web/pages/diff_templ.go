@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"podium/internal/board"
 	"podium/internal/model"
-	"podium/internal/web/patch"
+	"podium/internal/patch"
 	"podium/internal/words"
 )
 

@@ -12,7 +12,7 @@ import (
 
 const (
 	// maxLine is the most of a line that is kept. The rest is counted.
-	maxLine = 2000
+	maxLine = 4 << 10
 	// maxHeaderLine has room for two paths with every byte escaped.
 	maxHeaderLine = 40 << 10
 	// maxFile and maxTotal bound the text that is kept. Past them a file has only its name and counts.

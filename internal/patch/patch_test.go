@@ -34,7 +34,7 @@ func TestFiles(t *testing.T) {
 		}},
 		{Path: "\x1b c", Note: "new file", Binary: true},
 		{Path: "huge", Note: "new file", Added: 30000, TooLarge: true},
-		{Path: "wide", Note: "new file", Added: 1, Lines: []Line{first, {Add, 0, 1, strings.Repeat("x", maxLine-1) + " … and 98000 more bytes"}}},
+		{Path: "wide", Note: "new file", Added: 1, Lines: []Line{first, {Add, 0, 1, strings.Repeat("x", maxLine-1) + " … and 95904 more bytes"}}},
 		{Path: "l", Note: "replaced by a new symbolic link", Added: 1, Removed: 1, Lines: []Line{
 			{Op: Hunk, Text: "@@ -1,1 +0,0 @@"}, {Remove, 1, 0, "was"}, first, {Add, 0, 1, "there"},
 		}},
