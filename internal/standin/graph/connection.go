@@ -36,7 +36,7 @@ func List[T any](nodeType string, items []T, node func(T) *Object) Resolver {
 // Connection returns the page of a Relay connection that the arguments ask for.
 func Connection(nodeType string, entries []Entry, args *Args) (*Object, error) {
 	slices.SortFunc(entries, func(a, b Entry) int { return a.Rank.compare(b.Rank) })
-	start, end, page := 0, len(entries), 1
+	start, end := 0, len(entries)
 	for _, name := range []string{"after", "before"} {
 		text := args.String(name)
 		if text == "" {
@@ -46,8 +46,7 @@ func Connection(nodeType string, entries []Entry, args *Args) (*Object, error) {
 		if !ok {
 			return nil, &Error{Type: "INVALID_CURSOR_ARGUMENTS", Message: fmt.Sprintf("`%s` does not appear to be a valid cursor.", text)}
 		}
-		page = from.page + 1
-		at, found := slices.BinarySearchFunc(entries, from.rank, func(e Entry, r Rank) int { return e.Rank.compare(r) })
+		at, found := slices.BinarySearchFunc(entries, from, func(e Entry, r Rank) int { return e.Rank.compare(r) })
 		switch {
 		case name == "before":
 			end = max(start, at)
@@ -62,9 +61,6 @@ func Connection(nodeType string, entries []Entry, args *Args) (*Object, error) {
 	if size == 0 {
 		size = DefaultPageSize
 	}
-	if args.PageCap > 0 {
-		size = min(size, args.PageCap)
-	}
 	if last > 0 {
 		start = max(start, end-size)
 	} else {
@@ -74,7 +70,7 @@ func Connection(nodeType string, entries []Entry, args *Args) (*Object, error) {
 	info := Fields{"hasPreviousPage": start > 0, "hasNextPage": end < len(entries), "startCursor": nil, "endCursor": nil}
 	var nodes, edges []*Object
 	for i, entry := range entries[start:end] {
-		node, at := entry.Node(), cursor{page, entry.Rank}.String()
+		node, at := entry.Node(), entry.Rank.cursor()
 		nodes = append(nodes, node)
 		edges = append(edges, &Object{nodeType + "Edge", Fields{"node": node, "cursor": at}})
 		if i == 0 {
@@ -87,23 +83,11 @@ func Connection(nodeType string, entries []Entry, args *Args) (*Object, error) {
 	}}, nil
 }
 
-// PageAfter is the number of the page that a cursor leads to.
-func PageAfter(text string) int {
-	from, _ := parseCursor(text)
-	return from.page + 1
+func (r Rank) cursor() string {
+	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%d %d", r[0], r[1]))
 }
 
-// cursor carries the number of its page so that a fault can pick the next one.
-type cursor struct {
-	page int
-	rank Rank
-}
-
-func (c cursor) String() string {
-	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%d %d %d", c.page, c.rank[0], c.rank[1]))
-}
-
-func parseCursor(text string) (c cursor, ok bool) {
-	_, err := fmt.Fscan(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)), &c.page, &c.rank[0], &c.rank[1])
-	return c, err == nil
+func parseCursor(text string) (r Rank, ok bool) {
+	_, err := fmt.Fscan(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)), &r[0], &r[1])
+	return r, err == nil
 }

@@ -64,11 +64,11 @@ func (e *execution) object(object *Object, set ast.SelectionSet, path []any) map
 			data[field.Alias] = object.Type
 			continue
 		}
-		args := &Args{Values: map[string]any{}}
+		values := map[string]any{}
 		for _, argument := range field.Arguments {
-			args.Values[argument.Name] = e.input(argument.Value)
+			values[argument.Name] = e.input(argument.Value)
 		}
-		value, err := object.Resolve(field.Name, args)
+		value, err := object.Resolve(field.Name, ArgsOf(values))
 		if err != nil {
 			value = err
 		}

@@ -63,27 +63,16 @@ func OrNull(text string) any {
 	return text
 }
 
-// Args are a field's arguments, already checked against the schema. They remember which were read,
-// so that a resolver cannot ignore one unnoticed.
+// Args are a field's arguments.
 type Args struct {
-	Values map[string]any
-	// PageCap, if positive, cuts a connection's page short.
-	PageCap int
-
-	read map[string]bool
+	// Get returns one, or nil.
+	Get func(name string) any
 }
 
-// Get returns an argument, or nil.
-func (a *Args) Get(name string) any {
-	if a.read == nil {
-		a.read = map[string]bool{}
-	}
-	a.read[name] = true
-	return a.Values[name]
+// ArgsOf returns the arguments that have some values.
+func ArgsOf(values map[string]any) *Args {
+	return &Args{Get: func(name string) any { return values[name] }}
 }
-
-// WasRead reports whether a resolver has asked for the argument.
-func (a *Args) WasRead(name string) bool { return a.read[name] }
 
 // String returns a string, ID or enum argument, or "".
 func (a *Args) String(name string) string {

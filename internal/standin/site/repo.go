@@ -80,12 +80,6 @@ func (r *Repo) Grant(login string, role Role) {
 	r.roles[r.site.user(login)] = role
 }
 
-// SetCloneURL changes the clone_url.
-func (r *Repo) SetCloneURL(url string) {
-	defer r.site.change()()
-	r.spec.CloneURL = url
-}
-
 // SetPrivate changes the visibility.
 func (r *Repo) SetPrivate(private bool) {
 	defer r.site.change()()
@@ -127,8 +121,6 @@ func (r *Repo) association(user *account) string {
 	switch {
 	case user == r.owner:
 		return "OWNER"
-	case r.owner.organization && user != nil && user.publicMember:
-		return "MEMBER"
 	case !r.owner.organization && r.roles[user] > None:
 		return "COLLABORATOR"
 	}

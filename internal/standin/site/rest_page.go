@@ -1,7 +1,6 @@
 package site
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"strconv"
@@ -13,25 +12,11 @@ const (
 	maxPerPage     = 100
 )
 
-type pageCapKey struct{}
-
-// WithPageCap makes a REST request with this context get at most n records on its page, if n is positive.
-func WithPageCap(ctx context.Context, n int) context.Context {
-	return context.WithValue(ctx, pageCapKey{}, n)
-}
-
 // page answers with the page of items that was asked for, and links to the others. Like GitHub, it clamps a bad size silently.
 func page[T, U any](c *call, items []T, render func(T) U) reply {
 	size := min(c.positive("per_page", defaultPerPage), maxPerPage)
 	start := (c.positive("page", 1) - 1) * size
 	query := maps.Clone(c.query)
-	if limit, _ := c.Context().Value(pageCapKey{}).(int); limit > 0 && limit < size {
-		// The links go on in the smaller size, which must divide the offset for them to skip nothing.
-		for size = limit; start%size != 0; {
-			size--
-		}
-		query.Set("per_page", strconv.Itoa(size))
-	}
 
 	var links []string
 	link := func(rel string, number int) {

@@ -54,7 +54,6 @@ type account struct {
 	identity
 	login        string
 	organization bool
-	publicMember bool
 	created      time.Time
 	quotas       map[string]*Quota
 }
@@ -89,12 +88,6 @@ func (s *Site) SetScopes(token string, scopes ...string) {
 func (s *Site) RevokeToken(token string) {
 	defer s.change()()
 	delete(s.tokens, token)
-}
-
-// ShowMembership makes a user a public member of their organizations. Until then their author_association there is NONE.
-func (s *Site) ShowMembership(login string) {
-	defer s.change()()
-	s.user(login).publicMember = true
 }
 
 // Token takes the token from an Authorization header, in either of its forms.

@@ -52,7 +52,7 @@ func (v *vendor) readREST(r *http.Request, call *hosted.Request) hosted.Exchange
 	return hosted.Exchange{Answer: func(twist graphql.Twist) hosted.Response {
 		r.Body = io.NopCloser(strings.NewReader(call.Body))
 		recorder := httptest.NewRecorder()
-		v.rest.ServeHTTP(recorder, r.WithContext(site.WithPageCap(r.Context(), twist.PageCap)))
+		v.rest.ServeHTTP(recorder, withShortPage(r, twist.PageCap))
 		response := hosted.Response{Status: recorder.Code, Header: recorder.Header(), Body: recorder.Body.Bytes()}
 		if charged(response) {
 			response.Cost = 1
@@ -62,6 +62,26 @@ func (v *vendor) readREST(r *http.Request, call *hosted.Request) hosted.Exchange
 		}
 		return response
 	}}
+}
+
+// withShortPage asks for the same place in a list, but for at most limit records if that is positive.
+func withShortPage(r *http.Request, limit int) *http.Request {
+	query := r.URL.Query()
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	page, _ := strconv.Atoi(query.Get("page"))
+	if size = min(size, 100); limit <= 0 || size <= limit {
+		return r
+	}
+	// The links go on in the smaller size, which must divide the offset for them to skip nothing.
+	start := max(page-1, 0) * size
+	for start%limit != 0 {
+		limit--
+	}
+	query.Set("per_page", strconv.Itoa(limit))
+	query.Set("page", strconv.Itoa(start/limit+1))
+	r = r.Clone(r.Context())
+	r.URL.RawQuery = query.Encode()
+	return r
 }
 
 func invalid(err error, status int) hosted.Exchange {

@@ -74,13 +74,23 @@ func (e *execution) resolve(object *graph.Object, field *ast.Field) any {
 		e.twist.FailField = ""
 		return errInjected
 	}
-	args := &graph.Args{Values: e.arguments[field], PageCap: e.twist.PageCap}
-	value, err := object.Resolve(field.Name, args)
+	values, page := e.arguments[field], 0
+	if isConnection(field) {
+		values, page = pageArguments(values, e.twist.PageCap)
+	}
+	read := map[string]bool{}
+	value, err := object.Resolve(field.Name, &graph.Args{Get: func(name string) any {
+		read[name] = true
+		return values[name]
+	}})
 	if err != nil {
 		return err
 	}
+	if connection, ok := value.(*graph.Object); ok && connection != nil && page > 0 {
+		numberCursors(connection, page)
+	}
 	for _, argument := range field.Arguments {
-		if args.Values[argument.Name] != nil && !args.WasRead(argument.Name) {
+		if values[argument.Name] != nil && !read[argument.Name] {
 			return graph.Unimplemented("argument %s of %s.%s", argument.Name, object.Type, field.Name)
 		}
 	}

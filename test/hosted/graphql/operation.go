@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/vektah/gqlparser/v2"
@@ -119,7 +118,7 @@ func (op *Operation) flatten(set ast.SelectionSet) ([]Selection, error) {
 			return nil, err
 		}
 		selection := Selection{Name: field.Name, Args: op.arguments[field], Children: children}
-		if strings.HasSuffix(field.Definition.Type.Name(), "Connection") && field.Definition.Arguments.ForName("first") != nil {
+		if isConnection(field) {
 			if err := op.bound(&selection); err != nil {
 				return nil, err
 			}
@@ -147,11 +146,8 @@ func (op *Operation) bound(s *Selection) error {
 	if s.Size == 0 && op.api.NeedsPage && slices.ContainsFunc(s.Children, Selection.ListsNodes) {
 		return fmt.Errorf("you must provide a `first` or `last` value to properly paginate the `%s` connection", s.Name)
 	}
-	for _, name := range []string{"after", "before"} {
-		if cursor, ok := s.Args[name].(string); ok {
-			op.Page = max(op.Page, graph.PageAfter(cursor))
-		}
-	}
+	_, page := pageArguments(s.Args, 0)
+	op.Page = max(op.Page, page)
 	return nil
 }
 

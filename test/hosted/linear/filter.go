@@ -50,7 +50,7 @@ func holds(value any, key string, operand any) (bool, error) {
 	case !isObject:
 		return compare(value, key, operand)
 	}
-	field, err := object.Resolve(key, &graph.Args{Values: map[string]any{"first": math.MaxInt32}})
+	field, err := object.Resolve(key, graph.ArgsOf(map[string]any{"first": math.MaxInt32}))
 	if err != nil {
 		return false, err
 	}
