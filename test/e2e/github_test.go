@@ -311,3 +311,22 @@ func TestClosingAProjectsIssueStopsItsRunInAnyColumn(t *testing.T) {
 	r.reaches(ticket, "cancelled")
 	r.contains(r.podium("diff", ticket.id), "+half")
 }
+
+func TestNativeBlockerThatNoListShowsHoldsItsTicket(t *testing.T) {
+	for _, kind := range []string{"github", "github-project"} {
+		t.Run(kind, func(t *testing.T) {
+			r := newParallelRig(t, kind)
+			r.write("agent.sh", "echo done >result")
+			r.use("", "", managed)
+			ticket := r.add("first")
+			hidden := r.hub.AddRepo("vault/plans", github.RepoSpec{Private: true}).AddIssue("keeper", github.IssueSpec{Title: "secret"})
+			ticket.issue().AddBlocker(hidden)
+			r.drain()
+			r.is(ticket.id, "todo")
+			r.contains(r.podium("why", ticket.id), "an issue that the token cannot see")
+			hidden.Close("keeper")
+			r.drain()
+			r.is(ticket.id, "review")
+		})
+	}
+}

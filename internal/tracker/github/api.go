@@ -176,7 +176,11 @@ func (a *api) repoURL(repo string) string { return a.settings.URL + "/repos/" + 
 func (a *api) repository(ctx context.Context, repo string, maxAge time.Duration) (repository, error) {
 	found, _, err := get[repository](ctx, a, a.repoURL(repo), maxAge)
 	if tracker.HasStatus(err, http.StatusNotFound) {
-		err = tracker.Misconfigured("tracker.provider.repo", "GitHub shows this token no repository %s; check the name, and the token's access", repo)
+		err = noRepository("tracker.provider.repo", repo)
 	}
 	return found, err
+}
+
+func noRepository(key, repo string) error {
+	return tracker.Misconfigured(key, "GitHub shows this token no repository %s; check the name, and the token's access", repo)
 }

@@ -12,6 +12,7 @@ import (
 
 	"podium/internal/model"
 	"podium/internal/tracker"
+	"podium/internal/workflow"
 )
 
 // maxWritten bounds the requests that one description can cause.
@@ -33,11 +34,12 @@ var (
 
 // referencesIn finds the issues that lines such as "Blocked by: #1, #2" name, outside code and comments.
 func referencesIn(body, repo string) (found []reference) {
-	fenced, hidden := false, false
+	fence, hidden := "", false
 	for line := range strings.Lines(body) {
-		if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~") {
-			fenced = !fenced
+		if !hidden {
+			fence = fenceAfter(line, fence)
 		}
+		fenced := fence != ""
 		match := blockerLine().FindStringSubmatch(line)
 		for rest := match; !fenced && !hidden && rest != nil && len(found) <= maxWritten; {
 			next := leadingReference().FindStringSubmatch(rest[1])
@@ -55,6 +57,22 @@ func referencesIn(body, repo string) (found []reference) {
 		}
 	}
 	return found
+}
+
+// fenceAfter returns the marks of the code block that is open after a line, given those of the one that was open before it.
+func fenceAfter(line, open string) string {
+	line = strings.TrimSpace(line)
+	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
+		return open
+	}
+	rest := strings.TrimLeft(line, line[:1])
+	switch inline := line[0] == '`' && strings.Contains(rest, "`"); {
+	case open == "" && !inline:
+		return strings.TrimSuffix(line, rest)
+	case rest == "" && strings.HasPrefix(line, open):
+		return ""
+	}
+	return open
 }
 
 // addWrittenBlockers adds those that a record's description names. One that cannot be found holds it too.
@@ -82,3 +100,21 @@ func (a *api) addWrittenBlockers(ctx context.Context, record *tracker.Record, de
 	}
 	return nil
 }
+
+// dependencies counts an issue's native blockers, with those that the token may not see, which no list shows.
+type dependencies struct {
+	Open  int `json:"blocked_by"`
+	Total int `json:"total_blocked_by"`
+}
+
+// hidesOpen reports whether an open blocker is missing from those that were listed.
+func (d dependencies) hidesOpen(listed []issue) bool {
+	for _, blocker := range listed {
+		if blocker.State != workflow.Closed {
+			d.Open--
+		}
+	}
+	return d.Open > 0 && d.Total > len(listed)
+}
+
+var hiddenBlocker = model.Blocker{ID: "hidden", Identifier: "an issue that the token cannot see", State: workflow.Open, Open: true}

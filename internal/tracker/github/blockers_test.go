@@ -17,6 +17,10 @@ func TestBlockersAsPeopleWriteThem(t *testing.T) {
 		"Requires a fix like that of #1":                           "[]",
 		"```\nBlocked by: #1\n```\nBlocked by: #2":                 "[{a/b 2}]",
 		"<!-- For example:\nBlocked by: #123\n-->\nBlocked by: #2": "[{a/b 2}]",
+		"```make test``` fails.\nBlocked by: #2":                   "[{a/b 2}]",
+		"```\n~~~~^^^\nRequires #1\n```\nBlocked by: #2":           "[{a/b 2}]",
+		"````md\n```\nRequires #1\n````\nBlocked by: #2":           "[{a/b 2}]",
+		"<!--\n```\n-->\nBlocked by: #2":                           "[{a/b 2}]",
 		"Blocked by: ../..#1":                                      "[]",
 	} {
 		if got := fmt.Sprint(referencesIn(body, "a/b")); got != want {

@@ -130,7 +130,7 @@ func (a *api) catalogOf(ctx context.Context, repos []string) (*tracker.Catalog, 
 		if _, err := a.repository(ctx, repo, lately); err != nil {
 			return nil, err
 		}
-		owner, name, _ := strings.Cut(repo, "/")
+		variables := repoVariables(repo)
 		var permission string
 		labels, err := tracker.All(func(after *string) (*tracker.Page[named], error) {
 			var data struct {
@@ -139,7 +139,8 @@ func (a *api) catalogOf(ctx context.Context, repos []string) (*tracker.Catalog, 
 					Labels           tracker.Page[named]
 				}
 			}
-			err := a.graphQL().Query(ctx, repositoryLabels, tracker.Variables{"owner": owner, "name": name, "after": after}, &data)
+			variables["after"] = after
+			err := a.graphQL().Query(ctx, repositoryLabels, variables, &data)
 			permission = data.Repository.ViewerPermission
 			return &data.Repository.Labels, err
 		})

@@ -56,13 +56,16 @@ const (
 // It clears p.Stamp if more may come that would not change that.
 func (s *Pulls) Feedback(ctx context.Context, p *model.Pull) (feedback []model.Feedback, objectors []string, err error) {
 	var data struct {
-		Node struct {
+		Node *struct {
 			Reviews, Comments nodes[remark]
 			ReviewThreads     nodes[thread]
 		}
 	}
 	if err := s.graphQL().Query(ctx, pullFeedback, tracker.Variables{"id": p.ID}, &data); err != nil {
 		return nil, nil, err
+	}
+	if data.Node == nil {
+		return nil, nil, model.Errorf(tracker.CodeResponse, "GitHub no longer shows this token %s", p.URL)
 	}
 	// The first failure ends the reading, since a remark that was passed over would count as heard.
 	counts := func(r remark) (trusted bool) {

@@ -31,3 +31,15 @@ func TestTokenThatMayNotReadCheckRunsStillHearsTheRest(t *testing.T) {
 		t.Errorf("got %+v, %v", feedback, err)
 	}
 }
+
+func TestPullRequestThatCannotBeSeenIsNotOneWithoutObjections(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"data":{"node":null},"errors":[{"type":"NOT_FOUND","message":"Could not resolve to a node"}]}`)
+	}))
+	defer server.Close()
+	token := func(context.Context) (string, error) { return "token", nil }
+	pulls := NewPulls(&workflow.Tracker{URL: server.URL}, token, tracker.NewGate(time.Time{}))
+	if _, _, err := pulls.Feedback(t.Context(), &model.Pull{}); !model.HasCode(err, tracker.CodeResponse) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -57,9 +57,7 @@ type issue struct {
 	CreatedAt     tracker.Time `json:"created_at"`
 	UpdatedAt     tracker.Time `json:"updated_at"`
 	PullRequest   *struct{}    `json:"pull_request"`
-	Dependencies  struct {
-		BlockedBy int `json:"total_blocked_by"`
-	} `json:"issue_dependencies_summary"`
+	Dependencies  dependencies `json:"issue_dependencies_summary"`
 }
 
 type named struct{ Name string }
@@ -171,16 +169,28 @@ func (s *Issues) recordOf(ctx context.Context, repo string, i *issue) (record *t
 	if err := s.screen(ctx, record, i.User.Login, loginsOf(i.Assignees), i.UpdatedAt.Time); err != nil || record.Phase.Terminal() {
 		return record, err
 	}
-	if i.Dependencies.BlockedBy > 0 {
-		blockers, err := list[issue](ctx, s.api, s.issueURL(&record.Ticket)+"/dependencies/blocked_by?per_page=100", nil)
-		if err != nil {
+	if i.Dependencies.Total > 0 {
+		if err := s.addNativeBlockers(ctx, record, i.Dependencies); err != nil {
 			return nil, err
-		}
-		for _, b := range blockers {
-			record.Blockers = append(record.Blockers, s.blockerOf(workflow.SlugOf(b.RepositoryURL), &b))
 		}
 	}
 	return record, s.addWrittenBlockers(ctx, record, s.blockerOf)
+}
+
+func (s *Issues) addNativeBlockers(ctx context.Context, record *tracker.Record, counted dependencies) error {
+	blockers, err := list[issue](ctx, s.api, s.issueURL(&record.Ticket)+"/dependencies/blocked_by?per_page=100", nil)
+	for _, b := range blockers {
+		record.Blockers = append(record.Blockers, s.blockerOf(workflow.SlugOf(b.RepositoryURL), &b))
+	}
+	if err != nil || !counted.hidesOpen(blockers) {
+		return err
+	}
+	// The counts may be from an earlier scan.
+	fresh, err := s.issue(ctx, record.Repo, record.Number)
+	if err == nil && fresh != nil && fresh.Dependencies.hidesOpen(blockers) {
+		record.Blockers = append(record.Blockers, hiddenBlocker)
+	}
+	return err
 }
 
 func (s *Issues) blockerOf(repo string, i *issue) model.Blocker {

@@ -24,11 +24,12 @@ type content struct {
 	Number                  int
 	IssueState, StateReason string
 	CreatedAt, UpdatedAt    tracker.Time
-	Author                  struct{ Login, Kind string }
+	Author                  actor
 	Repository              struct{ NameWithOwner string }
 	Labels                  tracker.Page[named]
 	Assignees               tracker.Page[user]
 	BlockedBy               tracker.Page[content]
+	Dependencies            dependencies
 	ClosedBy                tracker.Page[pull]
 }
 
@@ -46,10 +47,11 @@ const getItems = `query GetItems($id: ID!, $ids: [ID!]!, $status: String!, $prio
 		priority: fieldValueByName(name: $priority) { ... on ProjectV2ItemFieldSingleSelectValue { name } }
 		content {
 			... on DraftIssue { id title body createdAt updatedAt assignees(first: $nested) { pageInfo { hasNextPage } nodes { login } } }
-			... on Issue { id number title body url issueState: state stateReason createdAt updatedAt author { login kind: __typename } repository { nameWithOwner }
+			... on Issue { id number title body url issueState: state stateReason createdAt updatedAt author { login __typename } repository { nameWithOwner }
 				labels(first: $nested) { pageInfo { hasNextPage } nodes { name } }
 				assignees(first: $nested) { pageInfo { hasNextPage } nodes { login } }
 				blockedBy(first: $nested) { pageInfo { hasNextPage } nodes { number issueState: state repository { nameWithOwner } } }
+				dependencies: issueDependenciesSummary { blocked_by: blockedBy total_blocked_by: totalBlockedBy }
 				closedBy: closedByPullRequestsReferences(first: $nested, includeClosedPrs: true) { nodes {
 					id number url state isDraft isCrossRepository headRefName baseRefName repository { nameWithOwner } } } } } } } }`
 
@@ -112,15 +114,16 @@ func (p *Project) recordOf(ctx context.Context, i *item) (*tracker.Record, error
 			record.Pulls = append(record.Pulls, linked.plain())
 		}
 	}
-	// Here an app's login lacks the mark that tells it from a user of the same name.
-	if c.Author.Kind == "Bot" {
-		c.Author.Login += "[bot]"
-	}
-	if err := p.screen(ctx, record, c.Author.Login, loginsOf(c.Assignees.Nodes), c.UpdatedAt.Time); err != nil || record.Phase.Terminal() {
+	if err := p.screen(ctx, record, c.Author.name(), loginsOf(c.Assignees.Nodes), c.UpdatedAt.Time); err != nil || record.Phase.Terminal() {
 		return record, err
 	}
-	for _, b := range c.BlockedBy.Nodes {
-		record.Blockers = append(record.Blockers, plainBlocker(b.Repository.NameWithOwner, &issue{Number: b.Number, State: strings.ToLower(b.IssueState)}))
+	listed := make([]issue, len(c.BlockedBy.Nodes))
+	for n, b := range c.BlockedBy.Nodes {
+		listed[n] = issue{Number: b.Number, State: strings.ToLower(b.IssueState)}
+		record.Blockers = append(record.Blockers, plainBlocker(b.Repository.NameWithOwner, &listed[n]))
+	}
+	if c.Dependencies.hidesOpen(listed) {
+		record.Blockers = append(record.Blockers, hiddenBlocker)
 	}
 	return record, p.addWrittenBlockers(ctx, record, plainBlocker)
 }

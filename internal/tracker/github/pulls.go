@@ -42,7 +42,7 @@ type actor struct {
 	Kind  string `json:"__typename"`
 }
 
-// name is as REST has it.
+// name is as REST has it, with the mark that tells an app from a user of the same login.
 func (a actor) name() string {
 	if a.Kind == "Bot" {
 		return a.Login + "[bot]"
@@ -128,7 +128,7 @@ func (s *Pulls) OfBranch(ctx context.Context, repo, branch string) (found []mode
 		return nil, err
 	}
 	if data.Repository == nil {
-		return nil, tracker.Misconfigured("repository.slug", "GitHub shows this token no repository %s; check the name, and the token's access", repo)
+		return nil, noRepository("repository.slug", repo)
 	}
 	for _, p := range data.Repository.Pulls.Nodes {
 		if !p.IsCrossRepository {

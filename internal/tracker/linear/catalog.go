@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"podium/internal/model"
 	"podium/internal/tracker"
 )
 
@@ -38,8 +37,6 @@ func (t *Tracker) Places(ctx context.Context) (places []tracker.Place, err error
 
 // stateTypes are in the order of a board.
 var stateTypes = []string{"triage", "backlog", "unstarted", "started", "completed", "canceled", "duplicate"}
-
-var phaseOfType = map[string]model.Phase{"unstarted": model.PhaseActive, "completed": model.PhaseDone, "canceled": model.PhaseCancelled, "duplicate": model.PhaseCancelled}
 
 // Catalog implements tracker.Cataloguer.
 func (t *Tracker) Catalog(ctx context.Context) (*tracker.Catalog, error) {

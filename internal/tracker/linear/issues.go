@@ -36,9 +36,9 @@ func (t *Tracker) within(which filter) filter {
 	return which
 }
 
-func (t *Tracker) phaseOf(s state) model.Phase {
-	return t.settings.Phase(s.Name, map[string]model.Phase{"completed": model.PhaseDone, "canceled": model.PhaseCancelled, "duplicate": model.PhaseCancelled}[s.Type])
-}
+var phaseOfType = map[string]model.Phase{"unstarted": model.PhaseActive, "completed": model.PhaseDone, "canceled": model.PhaseCancelled, "duplicate": model.PhaseCancelled}
+
+func (t *Tracker) phaseOf(s state) model.Phase { return t.settings.Phase(s.Name, phaseOfType[s.Type]) }
 
 const scanIssues = `query ScanIssues($filter: IssueFilter, $first: Int!, $after: String) {
 	issues(filter: $filter, first: $first, after: $after, orderBy: updatedAt) { pageInfo { hasNextPage endCursor }
