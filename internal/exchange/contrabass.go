@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"podium/internal/workflow"
 )
 
 // folder reads the files of a Contrabass board, which share one limit.
@@ -34,7 +36,7 @@ func (f *folder) read(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := readText(file, maxBytes)
+	text, err := readText(file)
 	return text, errors.Join(err, file.Close())
 }
 
@@ -52,9 +54,8 @@ func (f *folder) decode(name string, into any) error {
 
 // findBoard accepts the board's own folder, .contrabass, or the project that holds it.
 func findBoard(path string) (*folder, error) {
-	for _, under := range []string{".contrabass/board", "board", "."} {
-		dir := filepath.Join(path, under)
-		if _, err := os.Stat(filepath.Join(dir, "manifest.json")); err == nil {
+	for _, under := range []string{workflow.ContrabassBoard, "board", "."} {
+		if dir := filepath.Join(path, under); isBoard(dir) {
 			return &folder{dir: dir, left: maxBytes}, nil
 		}
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 var (
-	checkbox = pattern(`^\[([ xX/~-]?)\](?:\s+|$)`)
+	// checkbox also matches the slips "[ x] Title" and "[x]Title", but neither "[]string" nor a link.
+	checkbox = pattern(`^\[ ?([xX✓✔/~-]?) ?\](?:\s+|$)|^\[([ xX])\]\b`)
 	// fieldLine matches "Blocked by: 3", with or without bold type.
 	fieldLine    = pattern(`^[*_]{0,2}(\pL[\pL _-]{0,20}?)[*_]{0,2}:[*_]{0,2}\s+(.*)$`)
 	blockersLine = pattern(`(?i)^(?:blocked by|depends on)\s+(#?[\w-]*\d.*?)\.?$`)
@@ -104,7 +105,7 @@ func (t *issueText) description() string {
 // gives it, and nested says that the place is another issue.
 func (t *issueText) takeTitle(title, status string, nested bool) {
 	if box := checkbox().FindStringSubmatch(title); box != nil {
-		title, status = title[len(box[0]):], t.takeCheckbox(box[1], status, nested)
+		title, status = title[len(box[0]):], t.takeCheckbox(box[1]+box[2], status, nested)
 	}
 	// A title that comes with its id, as in an export, is taken as it is.
 	if t.one(fieldKey) == "" {
@@ -133,7 +134,7 @@ func (t *issueText) takeTitle(title, status string, nested bool) {
 // takeCheckbox returns the status that a box gives an issue whose place gives it another.
 func (t *issueText) takeCheckbox(mark, status string, nested bool) string {
 	switch {
-	case mark == "x" || mark == "X":
+	case strings.ContainsAny(mark, "xX✓✔"):
 		t.ticked = true
 		return string(model.Done)
 	case mark == "-" || mark == "~":

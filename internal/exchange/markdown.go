@@ -10,10 +10,15 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
+var crampedItem = pattern(`^\s*[-*+]\[[ xX]\]`)
+
 func (b *Backlog) readMarkdown(source string) error {
 	o, err := parseOutline(source)
 	if err != nil {
 		return err
+	}
+	if at := slices.IndexFunc(o.lines, crampedItem().MatchString); at >= 0 {
+		b.note("line %d is no list item, and so no issue; to make it one, put a space before its [", at+1)
 	}
 	sections := sectionsOf(o)
 	if b.format == Markdown {

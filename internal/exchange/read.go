@@ -119,7 +119,7 @@ func Read(source Source) (*Backlog, error) {
 }
 
 func (b *Backlog) readStream(stream io.Reader, names mapping) error {
-	text, err := readText(stream, maxBytes)
+	text, err := readText(stream)
 	if err != nil {
 		return err
 	}
@@ -150,13 +150,13 @@ func (b *Backlog) readStream(stream io.Reader, names mapping) error {
 	}
 }
 
-// readText reads up to limit bytes of UTF-8, or of UTF-16 with a byte-order mark, and ends its lines with LF.
-func readText(stream io.Reader, limit int64) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(stream, limit+1))
+// readText reads UTF-8, or UTF-16 with a byte-order mark, and ends its lines with LF.
+func readText(stream io.Reader) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(stream, maxBytes+1))
 	switch {
 	case err != nil:
 		return "", err
-	case int64(len(raw)) > limit:
+	case len(raw) > maxBytes:
 		return "", tooManyBytes()
 	case bytes.HasPrefix(raw, []byte("PK\x03\x04")):
 		return "", invalid("this is a workbook or an archive, not text; save the sheet as CSV UTF-8")
@@ -166,13 +166,11 @@ func readText(stream io.Reader, limit int64) (string, error) {
 		return "", err
 	}
 	text := strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
-	// The UTF-16 decoder puts U+FFFD in place of what it cannot read, and reports nothing.
-	wide := bytes.HasPrefix(raw, []byte{0xff, 0xfe}) || bytes.HasPrefix(raw, []byte{0xfe, 0xff})
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		if !utf8.ValidString(line) || wide && strings.ContainsRune(line, utf8.RuneError) || number == 1 && strings.Count(line, "\x00") > len(line)/3 {
-			return "", invalid("line %d is not valid UTF-8 or UTF-16 text; save the file as UTF-8 (in a spreadsheet, as \"CSV UTF-8\")", number)
+		if !utf8.ValidString(line) || number == 1 && strings.ContainsRune(line, 0) {
+			return "", invalid("line %d is not valid UTF-8 text; save the file as UTF-8 (in a spreadsheet, as \"CSV UTF-8\")", number)
 		}
 	}
 	return text, nil

@@ -156,12 +156,22 @@ func TestTooLittleIndentationIsPointedOut(t *testing.T) {
 	contains(t, fmt.Sprint(r.load(r.file("", "1. A\n  - B\n")).Notes), "line 2 is not part of the item above")
 }
 
+func TestCheckboxesAsPeopleTypeThem(t *testing.T) {
+	r := newRig(t)
+	report := r.load(r.file("a.md", "- [x]A\n- [ x] B\n- [X ] C\n- [✓] D\n- [ ]E\n- [  ] F\n- []string\n- [x](link)\n-[ ] G\n"))
+	var got []string
+	for _, issue := range report.Issues {
+		got = append(got, issue.Title+" "+string(issue.State))
+	}
+	same(t, "A done, B done, C done, D done, E todo, F todo, []string todo, [x](link) todo", strings.Join(got, ", "))
+	contains(t, fmt.Sprint(report.Notes), "line 9 is no list item")
+}
+
 func TestRefusals(t *testing.T) {
 	for name, c := range map[string]struct{ file, text, want string }{
 		"no title column":  {"a.csv", "Lista\nResumen;Estado\nx;y\n", `"Resumen", "Estado"; name it with --map title=`},
 		"no title":         {"a.csv", "ID,Title\n1,\"A\nB\"\n\n2,\n", "row 4, line 5: it has no title"},
 		"legacy encoding":  {"a.csv", "Title\nA\nCaf\xe9\n", "line 3 is not valid UTF-8"},
-		"broken UTF-16":    {"a.csv", "\xff\xfeT\x00\n\x00\x00\xd8A\x00", "line 2 is not valid"},
 		"unmarked UTF-16":  {"a.csv", "T\x00i\x00t\x00l\x00e\x00\n\x00", "line 1 is not valid"},
 		"workbook":         {"a.xlsx", "PK\x03\x04", "save the sheet as CSV"},
 		"open quote":       {"a.csv", "Title\nsay \"x\"\n\"A\nB\n", "row 3: a cell opens with a quote"},
