@@ -103,6 +103,8 @@ func (e *entry) read(item json.RawMessage) error {
 		wrong = cmp.Or(wrong, &json.UnmarshalTypeError{})
 		return invalid("its %s cannot be a JSON %s", cmp.Or(strings.TrimPrefix(wrong.Field, "Spec."), "id"), wrong.Value)
 	}
-	e.Status = model.Fold(e.Status)
+	if e.Status = model.Fold(e.Status); e.Status == string(model.TaskCancelled) {
+		return invalid("it is cancelled; remove it, or remove its status to have it done")
+	}
 	return requireStatus(model.TaskStatus(e.Status))
 }

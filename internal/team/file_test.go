@@ -8,6 +8,12 @@ import (
 	"podium/internal/model"
 )
 
+func TestCancelledTaskIsNotFiled(t *testing.T) {
+	if specs, err := ParseTasks(`[{"subject": "a"}, {"subject": "b", "status": "Cancelled"}]`); !model.HasCode(err, model.CodeInvalid) {
+		t.Errorf("got %v, %v", specs, err)
+	}
+}
+
 func FuzzParseTasks(f *testing.F) {
 	for _, seed := range []string{
 		``, `null`, `[]`, `[null]`, `{"tasks": []}`, "[\n{", "\xff", `[{"subject": 1}]`, `[{"id": [], "subject": "a"}]`,
