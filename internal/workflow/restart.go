@@ -46,6 +46,10 @@ func (due *dueKeys) holdSandbox(running, next *Workflow) {
 	if !isSubset(next.Sandbox.Writable, old.Writable) {
 		hold(due, "sandbox.writable", old.Writable, &next.Sandbox.Writable)
 	}
+	// It hands out the project's ignored files, such as .env.
+	if !isSubset(next.Workspace.Copy, running.Workspace.Copy) {
+		hold(due, "workspace.copy", running.Workspace.Copy, &next.Workspace.Copy)
+	}
 	if !running.Agent.InheritEnv {
 		hold(due, "agent.inherit_environment", false, &next.Agent.InheritEnv)
 	}
@@ -148,6 +152,7 @@ func (due *dueKeys) holdRemotes(running, next *Workflow) {
 		hold(due, "delivery", running.Delivery, &next.Delivery)
 	}
 	hold(due, "delivery.github", running.Delivery.GitHub, &next.Delivery.GitHub)
+	hold(due, "database", running.Database, &next.Database)
 	hold(due, "server", running.Server, &next.Server)
 	hold(due, "repository.slug", running.Repository.Slug, &next.Repository.Slug)
 	hold(due, "repository.clone_url", running.Repository.CloneURL, &next.Repository.CloneURL)

@@ -165,6 +165,9 @@ func TestReloadHoldsBackWhatTakesARestart(t *testing.T) {
 		{"tracker: {kind: linear, provider: {team: A}}", "tracker: {kind: linear, provider: {team: A, endpoint: 'https://example.com'}}", "tracker"},
 		{"tracker: {kind: linear, provider: {team: A}}", "tracker: {kind: linear, provider: {team: B}, active_states: Ready}", ""},
 		{"tracker: {kind: github, provider: {repo: a/b}}", "tracker: {kind: github, provider: {repo: a/b, trusted_users: '*'}}", "tracker.provider.trusted_users"},
+		{"workspace: {copy: a}", "workspace: {copy: [a, .env]}", "workspace.copy"},
+		{"workspace: {copy: [a, b]}", "workspace: {copy: a}", ""},
+		{"database: {url: 'postgres://db/a'}", "database: {url: 'postgres://db/a', checkpoint_url: /elsewhere}", "database"},
 		{"", "repository: {clone_url: /elsewhere}", "repository.clone_url"},
 	} {
 		t.Run(c.before+" to "+c.after, func(t *testing.T) {
