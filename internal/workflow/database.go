@@ -1,9 +1,7 @@
 package workflow
 
 import (
-	"bytes"
 	"net/url"
-	"os"
 	"strings"
 )
 
@@ -45,7 +43,6 @@ func HasPassword(address string) bool {
 // MayNameDatabase is false for nearly every workflow that has no database.url, at far less than the cost of loading it.
 func (s Source) MayNameDatabase() bool {
 	_, path, _ := s.locate()
-	text, _ := os.ReadFile(path)
-	// NUL is every other byte of UTF-16.
-	return bytes.Contains(bytes.ReplaceAll(text, []byte{0}, nil), []byte("database"))
+	text, _ := s.read(path)
+	return strings.Contains(text, "database")
 }

@@ -145,6 +145,27 @@ func TestBrokenDotEnvStopsOnlyWhatNeedsIt(t *testing.T) {
 	}
 }
 
+func TestDotEnvGivesWholeValuesOrNone(t *testing.T) {
+	load := func(settings string) (*Workflow, error) {
+		const dotEnv = "ROOT=$HOME/work\nKEY=" + secret + "$Word\nUNSET= # fill this in\nCOLOR=#fff\nHOST=db\nURL=\"https://${HOST}/a\"\nQUOTED='a$B'\nESCAPED=a\\$B\n"
+		return Load(sourceIn(newProject(t, files{".env": dotEnv, FileName: front(settings)})))
+	}
+	w, err := load("")
+	must(t, err)
+	wantEqual(t, map[string]string{"UNSET": "", "COLOR": "#fff", "HOST": "db", "URL": "https://db/a", "QUOTED": "a$B", "ESCAPED": "a$B"}, w.DotEnv)
+	wantEqual(t, 2, len(w.Warnings))
+	for _, settings := range []string{"workspace: {root: $ROOT}", "agent: {env: [KEY]}"} {
+		_, err = load(settings)
+		wantError(t, err, CodeValidation, "a $VARIABLE that no line above it sets")
+	}
+}
+
+func TestLookingForADatabaseReadsNoMoreThanLoadWould(t *testing.T) {
+	dir := newProject(t, files{FileName: "database" + strings.Repeat(" ", maxFileSize)})
+	wantEqual(t, false, sourceIn(dir).MayNameDatabase())
+	wantEqual(t, true, Source{ProjectDir: t.TempDir(), Text: front("database: {url: $URL}")}.MayNameDatabase())
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "---\nchecks: [make test] # why\nhooks:\n  before_run: |\n    a\n    b\n---\n先 {{ issue.title }}\n\n---\nend\n"
 	utf16 := func(order unicode.Endianness) string {

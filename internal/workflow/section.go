@@ -99,6 +99,12 @@ func (r *reader) finish() error {
 	if r.env.dotEnvFault != "" {
 		r.warnings = append(r.warnings, model.Error{Code: CodeWarning, Message: r.env.dotEnvFault + "; it is ignored"})
 	}
+	// A repository's .env is the application's, whose own library may well know the variable.
+	if r.env.standalone {
+		for _, name := range r.env.incomplete {
+			r.warnings = append(r.warnings, model.Error{Code: CodeWarning, Message: r.env.faultOf(name)})
+		}
+	}
 	for _, s := range r.sections {
 		if s.node == nil {
 			continue

@@ -11,7 +11,7 @@ import (
 
 // readSettings is the schema. A key is known because it is read here, with its
 // type and default. A new key takes a field, a line here and a row in
-// docs/workflow.md, and a rule in restart.go if it widens what an agent can reach.
+// docs/gen/keys.md.tmpl, and a rule in restart.go if it widens what an agent can reach.
 func readSettings(root *section) *Workflow {
 	tracker, checks, review, delivery := root.get("tracker").section(), root.get("checks"), root.get("review"), root.get("delivery")
 	kind, lifecycle := readTrackerKind(tracker), Managed
@@ -138,7 +138,7 @@ func readVariableName(v value) string {
 	if !isVariableName(name) {
 		// The value is not quoted: it is likely to be NAME=secret.
 		v.fail("must be a variable's name alone, with no $ or =; its value comes from the environment or %s", dotEnvName)
-	} else if _, err := v.reader.env.lookup(name); err != nil && v.reader.env.dotEnvFault != "" {
+	} else if _, err := v.reader.env.lookup(name); err != nil && v.reader.env.faultOf(name) != "" {
 		v.fail("%v", err)
 	}
 	return name
