@@ -441,3 +441,8 @@ func FuzzPlainTextSurvivesLiquid(f *testing.F) {
 		wantEqual(t, "a"+text+"z", got)
 	})
 }
+
+func TestPastedSpaceInTOMLIsNamed(t *testing.T) {
+	_, err := Load(sourceIn(newProject(t, files{FileName: fenced("[github]\nrepos =\u00a0['a/b']")})))
+	wantError(t, err, CodeParse, ":5: the text here holds the invisible character U+00A0")
+}

@@ -135,6 +135,17 @@ func (d document) parse(file fileName) (*node, error) {
 	return parseFrontMatter(file, d.frontMatter)
 }
 
+// refuseInvisible is for what comes with text that is pasted from a page or a terminal.
+// It looks like indentation, but turns a list into one long string.
+func (f fileName) refuseInvisible(line int, text string) error {
+	i := strings.IndexAny(text, "\u00a0\u200b\x1b")
+	if i < 0 {
+		return nil
+	}
+	hidden, _ := utf8.DecodeRuneInString(text[i:])
+	return f.errorf(CodeParse, line, "the text here holds the invisible character %U; retype it with plain spaces", hidden)
+}
+
 func isFence(line string) bool { return strings.TrimRight(line, " \t\u00a0") == fence }
 
 func firstFilledLine(lines []string, from int) int {

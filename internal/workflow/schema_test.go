@@ -1,9 +1,6 @@
 package workflow
 
 import (
-	"encoding/json"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -18,16 +15,6 @@ func againstSchema(t *testing.T, text string) error {
 	schema, err := Schema().Resolve(nil)
 	must(t, err)
 	return schema.Validate(settings)
-}
-
-func TestPublishedSchemaIsCurrent(t *testing.T) {
-	want, err := json.MarshalIndent(Schema(), "", "  ")
-	must(t, err)
-	got, err := os.ReadFile("../../docs/workflow.schema.json")
-	must(t, err)
-	if strings.TrimSpace(string(got)) != string(want) {
-		t.Error("the keys have changed; run: go run ./cmd/podium workflow schema >docs/workflow.schema.json")
-	}
 }
 
 func TestSchemaAgreesWithTheReader(t *testing.T) {

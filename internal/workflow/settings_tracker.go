@@ -62,11 +62,14 @@ func readTracker(s *section, kind string, lifecycle Lifecycle) Tracker {
 
 func (v value) label() string { return model.Fold(v.text()) }
 
+// login reads a user's name, which people also write as a mention.
+func (v value) login() string { return strings.TrimPrefix(v.text(), "@") }
+
 func (t *Tracker) readFilters(provider *section) {
 	pickup := provider.get("pickup_labels").section()
 	t.Labels = listOf(provider.get("labels"), value.label)
 	t.Include, t.Exclude = listOf(pickup.get("include"), value.label), listOf(pickup.get("exclude"), value.label)
-	t.Assignee = strings.TrimPrefix(provider.get("assignee").text(), "@")
+	t.Assignee = provider.get("assignee").login()
 	types := provider.get("type_labels").section()
 	t.CodeLabel, t.ResearchLabel = types.get("code").label(), types.get("research").label()
 	t.DefaultType = oneOf(provider.get("default_type"), model.Code, model.Code, model.Research)
@@ -182,7 +185,7 @@ func (t *Tracker) readGitHubAccess(provider *section) {
 		}
 	}
 	t.readToken(provider, variables...)
-	t.Trusted = listOf(provider.get("trusted_users"), value.label)
+	t.Trusted = listOf(provider.get("trusted_users"), func(v value) string { return model.Fold(v.login()) })
 }
 
 // WebURL is where GitHub's repositories are.

@@ -22,6 +22,11 @@ func parseTOML(file fileName, text string) (*node, error) {
 		line := 0
 		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = fault.Position()
+			if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
+				if err := file.refuseInvisible(line, lines[line-1]); err != nil {
+					return nil, err
+				}
+			}
 		}
 		return nil, file.errorf(CodeParse, line, "invalid TOML: %s", shorten(strings.TrimPrefix(err.Error(), "toml: ")))
 	}

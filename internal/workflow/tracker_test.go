@@ -70,3 +70,8 @@ func TestBranchTemplate(t *testing.T) {
 	w := mustLoad(t, front("repository: {branch_template: 'work/{project_slug}/{sanitized_issue_id}'}"))
 	wantEqual(t, "work/my-app/a-b.js-12", w.Repository.Branch("my app", "a/b.js#12"))
 }
+
+func TestUsersMayBeWrittenAsMentions(t *testing.T) {
+	tracker := mustLoad(t, front("tracker: {kind: github, provider: {repo: a/b, assignee: '@me', trusted_users: ['@Ann', bo]}}")).Tracker
+	wantEqual(t, []string{Me, "ann", "bo"}, append([]string{tracker.Assignee}, tracker.Trusted...))
+}

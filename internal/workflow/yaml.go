@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -122,10 +121,10 @@ func checkTokens(file fileName, tokens token.Tokens) error {
 		if depth > maxFlowDepth || t.Type == token.SequenceEntryType && t.Position.Column > maxListColumn {
 			return file.errorf(CodeParse, t.Position.Line, "the settings are nested too deeply")
 		}
-		// Pasted from a page or a terminal, these look like indentation but turn a list into one long string.
-		if i := strings.IndexAny(t.Value, "\u00a0\u200b\x1b"); i >= 0 && t.Type == token.StringType {
-			hidden, _ := utf8.DecodeRuneInString(t.Value[i:])
-			return file.errorf(CodeParse, t.Position.Line, "the text here holds the invisible character %U; retype it with plain spaces", hidden)
+		if t.Type == token.StringType {
+			if err := file.refuseInvisible(t.Position.Line, t.Value); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
