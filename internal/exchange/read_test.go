@@ -156,14 +156,25 @@ func TestTooLittleIndentationIsPointedOut(t *testing.T) {
 	contains(t, fmt.Sprint(r.load(r.file("", "1. A\n  - B\n")).Notes), "line 2 is not part of the item above")
 }
 
+func statesIn(report *Report) string {
+	var states []string
+	for _, issue := range report.Issues {
+		states = append(states, issue.Title+" "+string(issue.State))
+	}
+	return strings.Join(states, ", ")
+}
+
+func TestOnlyFinishedWorkIsDone(t *testing.T) {
+	r := newRig(t)
+	table := r.file("a.csv", "Title,Done\nA,1%\nB,10.0\nC,100 %\nD,1.0\nE,0.0%\nF,☑\nG,☐\n")
+	same(t, "A backlog, B backlog, C done, D done, E todo, F done, G todo", statesIn(r.load(table)))
+	same(t, "H done, I todo", statesIn(r.load(r.file("a.md", "## ✅ Completed tasks\n- H\n## Other tasks\n- I\n"))))
+}
+
 func TestCheckboxesAsPeopleTypeThem(t *testing.T) {
 	r := newRig(t)
 	report := r.load(r.file("a.md", "- [x]A\n- [ x] B\n- [X ] C\n- [✓] D\n- [ ]E\n- [  ] F\n- []string\n- [x](link)\n-[ ] G\n"))
-	var got []string
-	for _, issue := range report.Issues {
-		got = append(got, issue.Title+" "+string(issue.State))
-	}
-	same(t, "A done, B done, C done, D done, E todo, F todo, []string todo, [x](link) todo", strings.Join(got, ", "))
+	same(t, "A done, B done, C done, D done, E todo, F todo, []string todo, [x](link) todo", statesIn(report))
 	contains(t, fmt.Sprint(report.Notes), "line 9 is no list item")
 }
 

@@ -38,9 +38,15 @@ func sectionsOf(o *outline) []*section {
 	return sections
 }
 
+var finishedWork = pattern(`(?i)^\W*(completed|done|finished|closed) (?:tasks|issues|items|work)\W*$`)
+
 // status returns the heading's text if it is a column of a board, such as Done.
 func (s *section) status() string {
-	if name, _, _ := strings.Cut(s.title, " ("); stateNamed(name) != "" {
+	name, _, _ := strings.Cut(s.title, " (")
+	if parts := finishedWork().FindStringSubmatch(name); parts != nil {
+		return parts[1]
+	}
+	if stateNamed(name) != "" {
 		// These are as often an area of work as a stage of it.
 		if !slices.Contains([]string{"testing", "qa", "landing", "merging", "review", "retry"}, squeeze(name)) && (s.level != 1 || squeeze(name) != "backlog") {
 			return name

@@ -33,12 +33,17 @@ func stateNamed(status string) model.State {
 
 var anyDate = pattern(`\d[-/.]\w+[-/.]\d|\d:\d\d|\b(19|20)\d\d\b`)
 
-// happened reads a column such as Completed, which holds a tick or a time.
+// happened reads a column such as Completed, which holds a tick, a time or a share.
 func happened(cell string) (yes, understood bool) {
+	figure, percent := strings.CutSuffix(fold(cell), "%")
+	if n, err := strconv.ParseFloat(strings.TrimSpace(figure), 64); err == nil && n <= 100 {
+		yes = n == 100 || n == 1 && !percent
+		return yes, yes || n == 0
+	}
 	switch squeeze(cell) {
-	case "true", "yes", "y", "x", "1", "100":
+	case "true", "yes", "y", "x", "☑", "☒":
 		return true, true
-	case "false", "no", "n", "0":
+	case "false", "no", "n", "☐":
 		return false, true
 	}
 	// Programs written in Go print a time that is not set as the year 1.
