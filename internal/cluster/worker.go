@@ -53,7 +53,7 @@ type worker struct {
 	floor   runner.Floor
 	tools   *tools.Server
 	closing context.Context
-	changed chan struct{}
+	changed model.Bell
 
 	// mu guards workflows, and runner until it is set.
 	mu        sync.Mutex
@@ -83,16 +83,9 @@ func (options Worker) Run(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	w := &worker{Worker: options, project: p, changed: make(chan struct{}, 1), workflows: map[int64]*workflow.Workflow{}}
-	w.floor.Host, w.floor.Changed = p.Host, w.poke
+	w := &worker{Worker: options, project: p, changed: model.NewBell(), workflows: map[int64]*workflow.Workflow{}}
+	w.floor.Host, w.floor.Changed = p.Host, w.changed.Ring
 	return errors.Join(w.serve(ctx), p.Close())
-}
-
-func (w *worker) poke() {
-	select {
-	case w.changed <- struct{}{}:
-	default:
-	}
 }
 
 func (w *worker) serve(ctx context.Context) (err error) {

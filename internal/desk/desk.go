@@ -30,7 +30,7 @@ type Desk struct {
 	stop    context.CancelFunc
 	working sync.WaitGroup
 	// poked is rung by what changes the view without a commit.
-	poked chan struct{}
+	poked model.Bell
 
 	// mu guards the rest.
 	mu      sync.Mutex
@@ -50,7 +50,7 @@ func Open(ctx context.Context, options project.Options, by string, log *slog.Log
 	if err != nil {
 		return nil, cmp.Or(err, p.Close())
 	}
-	d := &Desk{Project: p, By: by, options: options, log: log, poked: make(chan struct{}, 1), changed: make(chan struct{})}
+	d := &Desk{Project: p, By: by, options: options, log: log, poked: model.NewBell(), changed: make(chan struct{})}
 	d.open, d.stop = context.WithCancel(context.WithoutCancel(ctx))
 	d.working.Go(func() {
 		defer listener.Close()
@@ -108,13 +108,6 @@ func (d *Desk) announce(rung <-chan struct{}) {
 		case <-d.open.Done():
 		case <-time.After(pace):
 		}
-	}
-}
-
-func (d *Desk) poke() {
-	select {
-	case d.poked <- struct{}{}:
-	default:
 	}
 }
 

@@ -114,7 +114,7 @@ func (d *Desk) currentWorkflow() (*workflow.Workflow, error) {
 	if d.watcher == nil {
 		wf, err := d.Project.Workflow()
 		if err == nil {
-			d.watcher, err = workflow.Watch(d.Project.Source, wf, d.poke)
+			d.watcher, err = workflow.Watch(d.Project.Source, wf, d.poked.Ring)
 		}
 		return wf, err
 	}

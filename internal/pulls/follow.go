@@ -20,7 +20,7 @@ type follower struct {
 	snapshot model.Snapshot
 	// closed holds the ids of closed issues whose pull requests are due one last look.
 	closed sync.Map
-	woken  chan struct{}
+	woken  model.Bell
 	warned bool
 }
 
@@ -33,12 +33,7 @@ func (k *Keeper) LookOnceMore(issue *model.Issue) {
 }
 
 // Wake has the next poll come soon.
-func (k *Keeper) Wake() {
-	select {
-	case k.woken <- struct{}{}:
-	default:
-	}
-}
+func (k *Keeper) Wake() { k.woken.Ring() }
 
 // Run polls after each interval until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {

@@ -42,7 +42,7 @@ type link struct {
 
 // New sends nothing yet. gate is the one that the token's other requests pass. The workflow must use GitHub.
 func New(p *project.Project, wf *workflow.Workflow, gate *tracker.Gate, log *slog.Logger) *Keeper {
-	k := &Keeper{project: p, log: log, gate: gate, follower: follower{woken: make(chan struct{}, 1)}}
+	k := &Keeper{project: p, log: log, gate: gate, follower: follower{woken: model.NewBell()}}
 	k.Reconfigure(wf)
 	return k
 }

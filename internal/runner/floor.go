@@ -111,10 +111,7 @@ func (f *Floor) Ring(last func(*Job) int64) {
 	for _, run := range f.live {
 		if seq := last(run.job); seq > run.rungFor {
 			run.rungFor = seq
-			select {
-			case run.job.Rung <- struct{}{}:
-			default:
-			}
+			run.job.Rung.Ring()
 		}
 	}
 }

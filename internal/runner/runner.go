@@ -54,7 +54,7 @@ type Job struct {
 	// Group holds the run's processes.
 	Group *proc.Group
 	// Rung is rung when a message for the agent arrives.
-	Rung chan struct{}
+	Rung model.Bell
 }
 
 func (r *Runner) place(wf *workflow.Workflow, path string) workspace.Place {
@@ -95,7 +95,7 @@ func tempOf(run *model.Run, role string) string {
 
 // NewJob makes the job of a claimed run.
 func (r *Runner) NewJob(issue *model.Issue, run *model.Run, wf *workflow.Workflow, onto string) *Job {
-	return &Job{Run: run, Issue: issue, Workflow: wf, Onto: onto, Group: r.Project.Host.NewGroup(), Rung: make(chan struct{}, 1)}
+	return &Job{Run: run, Issue: issue, Workflow: wf, Onto: onto, Group: r.Project.Host.NewGroup(), Rung: model.NewBell()}
 }
 
 // New completes the runner of the project's own repository, or of none.

@@ -76,7 +76,7 @@ type scheduler struct {
 	// planning is the time spent on plans since the last rest.
 	planning time.Duration
 	// changed is rung by whatever, other than a commit, calls for a new plan.
-	changed chan struct{}
+	changed model.Bell
 	// fatal receives what makes the tracker unusable from the start.
 	fatal chan error
 	news  news
@@ -111,9 +111,9 @@ func schedule(ctx context.Context, p *project.Project, options Options, dispatch
 	if err != nil {
 		return Result{}, err
 	}
-	s := &scheduler{Options: options, project: p, changed: make(chan struct{}, 1), fatal: make(chan error, 1), cluster: dispatcher}
-	s.floor.Host, s.floor.Changed = p.Host, s.poke
-	if s.watcher, err = workflow.Watch(p.Source, wf, s.poke); err != nil {
+	s := &scheduler{Options: options, project: p, changed: model.NewBell(), fatal: make(chan error, 1), cluster: dispatcher}
+	s.floor.Host, s.floor.Changed = p.Host, s.changed.Ring
+	if s.watcher, err = workflow.Watch(p.Source, wf, s.changed.Ring); err != nil {
 		return Result{}, err
 	}
 	defer s.watcher.Close()
@@ -196,13 +196,6 @@ func (s *scheduler) lastCall(ctx context.Context, couriers []outbox.Courier, hur
 		s.Log.Warn(model.Count(unsent, "write") + " could not reach the tracker yet; the next `podium start` goes on with that")
 	}
 	return err
-}
-
-func (s *scheduler) poke() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
 }
 
 // takeOver ends what a dead scheduler left running, before anything is started

@@ -1,5 +1,7 @@
 package store
 
+import "podium/internal/model"
+
 // database is what differs between SQLite and PostgreSQL. The queries do not.
 type database interface {
 	// begin starts a transaction. One that writes excludes the others that do, at its first write if not before.
@@ -38,12 +40,7 @@ type Listener struct {
 
 // Listen starts to listen for commits.
 func (s *Store) Listen() (*Listener, error) {
-	rung := make(chan struct{}, 1)
-	stop, err := s.db.listen(func() {
-		select {
-		case rung <- struct{}{}:
-		default:
-		}
-	})
+	rung := model.NewBell()
+	stop, err := s.db.listen(rung.Ring)
 	return &Listener{Rung: rung, Close: stop}, err
 }

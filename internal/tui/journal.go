@@ -25,12 +25,12 @@ type Journal struct {
 	entries  []Entry
 	released bool
 	// warned is rung by a warning, which may come with no change to the project.
-	warned chan struct{}
+	warned model.Bell
 }
 
 // NewJournal returns one that withholds from the start: a line that was on its way to the terminal
 // when the UI took that over would land on the screen.
-func NewJournal() *Journal { return &Journal{warned: make(chan struct{}, 1)} }
+func NewJournal() *Journal { return &Journal{warned: model.NewBell()} }
 
 const journalLength = 200
 
@@ -41,10 +41,7 @@ func (j *Journal) Add(entry Entry) (withheld bool) {
 	entry.Message.Text = model.Clip(entry.Message.Text, 2000)
 	j.entries = append(j.entries[max(0, len(j.entries)+1-journalLength):], entry)
 	if entry.Warning {
-		select {
-		case j.warned <- struct{}{}:
-		default:
-		}
+		j.warned.Ring()
 	}
 	return !j.released
 }

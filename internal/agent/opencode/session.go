@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"podium/internal/agent"
+	"podium/internal/model"
 )
 
 // session is one conversation. The server is the run's own, so every other
@@ -23,7 +24,7 @@ type session struct {
 	end       context.CancelCauseFunc
 	working   sync.WaitGroup
 	// changed wakes a turn to look at the state again.
-	changed chan struct{}
+	changed model.Bell
 
 	mu     sync.Mutex
 	report agent.Reporter
@@ -40,7 +41,7 @@ type session struct {
 
 func newSession(launch agent.Launch, server *server, hasPlugin bool) *session {
 	s := &session{
-		launch: launch, server: server, hasPlugin: hasPlugin, report: agent.Reporter{Emit: launch.Emit}, changed: make(chan struct{}, 1),
+		launch: launch, server: server, hasPlugin: hasPlugin, report: agent.Reporter{Emit: launch.Emit}, changed: model.NewBell(),
 		busy: map[string]bool{}, aborting: map[string]bool{}, answers: map[string]message{}, reported: map[string]bool{},
 	}
 	s.following, s.end = context.WithCancelCause(context.Background())
@@ -72,10 +73,7 @@ func (s *session) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
+	s.changed.Ring()
 }
 
 // post makes a request without holding up the events, and gives its outcome to done under mu.
