@@ -135,7 +135,7 @@ func (d *Draft) Clean() error {
 	for _, label := range d.Labels {
 		labels = append(labels, strings.ToLower(oneLine(label)))
 	}
-	d.Labels = distinct(labels)
+	d.Labels = Distinct(labels)
 	for _, text := range append([]string{d.Title, d.Assignee}, d.Labels...) {
 		if len(text) > MaxTitle {
 			return model.Errorf(model.CodeTooLarge, "%q is past the limit of %d bytes for a title, label or name; put the rest in the description", model.Clip(text, 40), MaxTitle)
@@ -160,8 +160,8 @@ func CleanText(what string, text *string) error {
 	return nil
 }
 
-// distinct drops empty and repeated names, and keeps the order.
-func distinct(names []string) []string {
+// Distinct drops empty and repeated names, and keeps the order.
+func Distinct(names []string) []string {
 	seen := map[string]bool{"": true}
 	return slices.DeleteFunc(names, func(name string) bool {
 		repeated := seen[name]

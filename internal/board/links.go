@@ -31,7 +31,7 @@ func link(tx *store.Tx, issue *model.Issue) (err error) {
 			return err
 		}
 	}
-	issue.BlockedBy = distinct(issue.BlockedBy)
+	issue.BlockedBy = Distinct(issue.BlockedBy)
 	if issue.Identifier == "" {
 		return nil // Nothing can lead back to a new issue.
 	}
@@ -57,7 +57,7 @@ func RefuseCycles(from []string, lookUp func(string) (*model.Issue, error), desc
 		next func(*model.Issue) []string
 	}{
 		{"is blocked by", func(i *model.Issue) []string { return i.BlockedBy }},
-		{"is a child of", func(i *model.Issue) []string { return distinct([]string{i.Parent}) }},
+		{"is a child of", func(i *model.Issue) []string { return Distinct([]string{i.Parent}) }},
 	} {
 		var path []string
 		onPath := map[string]bool{} // false once an issue is known to lead to no cycle

@@ -64,7 +64,7 @@ func (im *importer) link() error {
 	for _, c := range im.candidates {
 		if c.existing == nil {
 			from = append(from, c.draft.Identifier)
-			c.draft.BlockedBy = distinct(c.draft.BlockedBy)
+			c.draft.BlockedBy = board.Distinct(c.draft.BlockedBy)
 		}
 	}
 	// An issue that is on the board links to no new one, so no cycle runs through it.
@@ -199,14 +199,4 @@ func only(name string, rows []*candidate) (string, error) {
 	default:
 		return "", invalid("%s could be %s or %s; give the one that is meant an id, and name that", quote(name), rows[0].place, rows[1].place)
 	}
-}
-
-// distinct drops repeats: a tracker writes each link on both of its rows.
-func distinct(names []string) []string {
-	seen := make(map[string]bool, len(names))
-	return slices.DeleteFunc(names, func(name string) bool {
-		repeated := seen[name]
-		seen[name] = true
-		return repeated
-	})
 }

@@ -82,7 +82,7 @@ func (s *script) addCall(config *expand.Config, args []*syntax.Word) {
 	}
 }
 
-// direct returns the program, by its path, and the arguments of a script that needs no shell, or else nil.
+// direct returns the words of a script that needs no shell, or else nil.
 // That is one of bare words, whose program is found in env as it is in Podium's own environment.
 func direct(text string, env []string) []string {
 	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./= "
@@ -90,11 +90,9 @@ func direct(text string, env []string) []string {
 	if len(args) == 0 || strings.Trim(text, bare) != "" || syntax.IsKeyword(args[0]) || slices.Contains(builtins, args[0]) || variables.Get("BASH_ENV").IsSet() {
 		return nil
 	}
-	program, err := exec.LookPath(args[0])
-	if err != nil || !filepath.IsAbs(program) || !strings.HasPrefix(variables.Get("PATH").Str, os.Getenv("PATH")) {
+	if program, err := exec.LookPath(args[0]); err != nil || !filepath.IsAbs(program) || !strings.HasPrefix(variables.Get("PATH").Str, os.Getenv("PATH")) {
 		return nil
 	}
-	args[0] = program
 	return args
 }
 

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"os"
-	"os/exec"
 	"slices"
 	"testing"
 )
@@ -34,9 +33,8 @@ func TestOnlyAPlainlyMissingProgramIsRefused(t *testing.T) {
 
 func TestOnlyBareWordsSkipTheShell(t *testing.T) {
 	env := []string{"PATH=" + os.Getenv("PATH")}
-	cat, err := exec.LookPath("cat")
-	if got := direct(" cat --number=1  a/b.txt", env); err != nil || !slices.Equal(got, []string{cat, "--number=1", "a/b.txt"}) {
-		t.Errorf("got %q, %v", got, err)
+	if got := direct(" cat --number=1  a/b.txt", env); !slices.Equal(got, []string{"cat", "--number=1", "a/b.txt"}) {
+		t.Errorf("got %q", got)
 	}
 	for _, text := range []string{"", "cat $A", "cat *", "cat ~", "cat 'a b'", "cat >a", "cat\ncat", "cat # a", "A=1 cat", "time cat", "cd a", "./cat", "no-such-agent"} {
 		if got := direct(text, env); got != nil {

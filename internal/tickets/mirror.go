@@ -28,8 +28,8 @@ type Mirror struct {
 
 	workflow atomic.Pointer[workflow.Workflow]
 	// reconfigured is rung when the tracker's settings, or the poll's, have changed.
-	reconfigured chan struct{}
-	woken        chan struct{}
+	reconfigured model.Bell
+	woken        model.Bell
 
 	// connecting guards link, which is nil until it is first needed.
 	connecting chan struct{}
@@ -47,7 +47,7 @@ func New(p *project.Project, wf *workflow.Workflow, log *slog.Logger) (*Mirror, 
 	controls, err := store.Get(p.Store, (*store.Tx).Controls)
 	m := &Mirror{
 		project: p, log: log, gate: tracker.NewGate(controls.Sync.CoolUntil),
-		reconfigured: make(chan struct{}, 1), woken: make(chan struct{}, 1), connecting: make(chan struct{}, 1), readAt: map[string]time.Time{},
+		reconfigured: model.NewBell(), woken: model.NewBell(), connecting: make(chan struct{}, 1), readAt: map[string]time.Time{},
 	}
 	m.workflow.Store(wf)
 	return m, err
@@ -59,7 +59,7 @@ func (m *Mirror) Gate() *tracker.Gate { return m.gate }
 // Reconfigure puts a reloaded workflow in force.
 func (m *Mirror) Reconfigure(wf *workflow.Workflow) {
 	if old := m.workflow.Swap(wf); old.Polling != wf.Polling || !reflect.DeepEqual(old.Tracker, wf.Tracker) {
-		ring(m.reconfigured)
+		m.reconfigured.Ring()
 	}
 }
 

@@ -90,14 +90,7 @@ func (m *Mirror) wait(ctx context.Context, usual, least time.Duration) bool {
 }
 
 // Wake has the next poll come at once.
-func (m *Mirror) Wake() { ring(m.woken) }
-
-func ring(bell chan struct{}) {
-	select {
-	case bell <- struct{}{}:
-	default:
-	}
-}
+func (m *Mirror) Wake() { m.woken.Ring() }
 
 // pause is the usual wait after a poll, and the least, which keeps a flood of webhooks from using up the quota.
 func (m *Mirror) pause(failures int) (usual, least time.Duration) {

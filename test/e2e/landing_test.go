@@ -231,7 +231,7 @@ func TestReviewStepsThroughInATerminal(t *testing.T) {
 	r.podium("start", "--until-empty")
 	tmux := "tmux -S " + r.root + "/tmux "
 	t.Cleanup(func() { _ = exec.Command("sh", "-c", tmux+"kill-server").Run() })
-	r.sh(tmux + `new-session -d -x 100 -y 200 'podium review; ` + tmux + `wait-for -S over; cat'`)
+	r.sh("SHELL=/bin/sh " + tmux + `new-session -d -x 100 -y 200 'podium review; ` + tmux + `wait-for -S over; cat'`)
 	r.sh(tmux + "send-keys d Enter a Enter r Enter 'Say more' Enter x Enter s Enter; " + tmux + "wait-for over")
 	r.contains(r.sh(tmux+"capture-pane -p"), "[1/4] POD-1 approved", "+approved", "What should change?", "`podium start` takes it from here", "[4/4]", "POD-1 landed on main")
 	for id, want := range map[string]string{"POD-1": "done", "POD-2": "todo", "POD-3": "cancelled", "POD-4": "review"} {
