@@ -68,14 +68,13 @@ type WorkerSpec struct {
 	ReadOnly                         bool
 }
 
-// Spawned is a worker that is ready, or as a host answers, why it is not.
+// Spawned is a worker that is ready.
 type Spawned struct {
 	// Pid is the host's.
-	Pid      int          `json:"pid"`
-	Log      string       `json:"log"`
-	Worker   string       `json:"worker"`
-	Warnings []string     `json:"warnings,omitempty"`
-	Error    *model.Error `json:"error,omitempty"`
+	Pid      int      `json:"pid"`
+	Log      string   `json:"log"`
+	Worker   string   `json:"worker"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // ParseDuration also takes a bare number, as seconds. Empty is zero.
@@ -203,7 +202,7 @@ func (d *Directory) Spawn(s Spawn) (*Spawned, error) {
 		return nil, err
 	}
 	spawned := &Spawned{Pid: host.Pid(), Log: c.LogOf(spec.Name), Worker: spec.Name, Warnings: warnings}
-	var answer Spawned
+	var answer struct{ Error *model.Error }
 	if errors.Join(json.NewEncoder(host.Stdin()).Encode(spec), json.NewDecoder(host.Stdout()).Decode(&answer)) != nil {
 		return nil, fmt.Errorf("the worker's host did not start: %w", cmp.Or(host.Wait(), errors.New("it gave no answer")))
 	}

@@ -6,17 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"podium/internal/model"
 	"podium/internal/project"
@@ -160,7 +155,7 @@ func (a *app) addCommands(root *cobra.Command) {
 		{groupMorning, "Review:", []*cobra.Command{
 			a.reportCommand(), a.reviewCommand(), a.diffCommand(), a.approveCommand(), a.reworkCommand(), a.rejectCommand(), a.draftCommand(), a.attemptCommand(),
 		}},
-		{groupSetUp, "Set up:", slices.Concat(a.setupCommands(), a.workflowCommands(), a.doctorCommands(), []*cobra.Command{a.serviceCommand()})},
+		{groupSetUp, "Set up:", []*cobra.Command{a.setupCommand("setup"), a.workflowCommand(), a.configCommand(), a.doctorCommand(), a.serviceCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
 		for _, command := range group.commands {
@@ -194,6 +189,17 @@ func (a *app) command(use, short string, least, most int, mode access, act actio
 	}
 }
 
+// show is a command that prints what a use case returns.
+func show[T any](a *app, use, short string, arguments int, mode access, get func(context.Context, *project.Project, []string) (T, error), plain func(T)) *cobra.Command {
+	return a.command(use, short, arguments, arguments, mode, func(ctx context.Context, p *project.Project, args []string) error {
+		value, err := get(ctx, p, args)
+		if err != nil {
+			return err
+		}
+		return a.result(value, func() { plain(value) })
+	})
+}
+
 // group builds a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{Use: use, Short: short, Args: noOtherCommand, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
@@ -210,18 +216,6 @@ func (a *app) withProject(ctx context.Context, mode access, use func(*project.Pr
 	}
 	a.redactor = p.Redactor
 	return cmp.Or(use(p), p.Close())
-}
-
-// untilSignal ends at the first signal. The second ends the process at once; the
-// watchdog then ends its agents, and the next start saves their work.
-func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(ctx, signals...)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 // result prints a command's result: the value as JSON, or else whatever plain prints.
@@ -245,19 +239,4 @@ func (a *app) encode(value any) error {
 // actor is who the person's changes are by.
 func actor() string {
 	return cmp.Or(os.Getenv("TRACKER_ACTOR"), os.Getenv("USER"), "user")
-}
-
-// readText reads a file, or standard input for "-", up to a limit.
-func (a *app) readText(name string, limit int64) (string, error) {
-	file := a.stdin
-	if name != "-" {
-		var err error
-		if file, err = os.Open(name); err != nil {
-			return "", model.Errorf(model.CodeNotFound, "%v", err)
-		}
-		defer file.Close()
-	}
-	// One byte more than the limit lets the use case refuse it by name.
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
-	return string(text), err
 }

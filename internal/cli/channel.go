@@ -15,7 +15,6 @@ import (
 	"podium/internal/model"
 	"podium/internal/project"
 	"podium/internal/tools"
-	"podium/internal/tools/person"
 	"podium/internal/words"
 )
 
@@ -291,13 +290,5 @@ func (c *channelApp) importLogs() *cobra.Command {
 					}
 				}
 			}), err)
-		})
-}
-
-func (a *app) mcpCommand() *cobra.Command {
-	return a.command("mcp", "Offer the board and the channels to your own agent, as MCP tools on standard input and output", 0, 0, writes,
-		func(ctx context.Context, p *project.Project, _ []string) error {
-			channels := &channel.Directory{Project: p}
-			return cmp.Or(tools.ServeStdio(ctx, person.Tools(p, channels, actor())), channels.Close())
 		})
 }

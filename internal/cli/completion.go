@@ -86,7 +86,7 @@ func (a *app) completeIssue(cmd *cobra.Command, given []string, typed string) ([
 		issues, err := board.Suggest(p, typed, maxCompletions)
 		for _, issue := range issues {
 			if !slices.Contains(given, issue.Identifier) {
-				offers = append(offers, cobra.CompletionWithDesc(issue.Identifier, model.Printable(words.Fit(string(issue.State)+": "+issue.Title, 70))))
+				offers = append(offers, cobra.CompletionWithDesc(issue.Identifier, words.Fit(string(issue.State)+": "+issue.Title, 70)))
 			}
 		}
 		return err
@@ -100,7 +100,7 @@ func (a *app) completeIssue(cmd *cobra.Command, given []string, typed string) ([
 func completeProject(*cobra.Command, []string, string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 	known, _ := project.Known()
 	for _, entry := range known {
-		ids = append(ids, cobra.CompletionWithDesc(entry.ID, model.Printable(words.OneLine(entry.Dir))))
+		ids = append(ids, cobra.CompletionWithDesc(entry.ID, words.OneLine(entry.Dir)))
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }

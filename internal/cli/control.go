@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -47,15 +45,6 @@ func (a *app) pauseCommand() *cobra.Command {
 	return a.command("pause", "Start no more agents; live runs go on", 0, 0, writes, func(_ context.Context, p *project.Project, _ []string) error {
 		return a.done(p, control.Pause(p), "Paused: no agent starts until `podium resume`.")
 	})
-}
-
-// span reads a --for flag, which may be empty.
-func span(text string) (time.Duration, error) {
-	duration, err := model.ParseDuration(text)
-	if text != "" && (err != nil || duration <= 0) {
-		return 0, model.Errorf(model.CodeInvalid, "--for must be a duration such as 90m, 8h or 2d, not %q", text)
-	}
-	return duration, nil
 }
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -107,14 +96,6 @@ func (a *app) answerCommand() *cobra.Command {
 			issue, err := control.Answer(p, args[0], actor(), text)
 			return a.queued(p, issue, err)
 		})
-}
-
-// message joins the words of a message, or reads standard input for "-".
-func (a *app) message(words []string) (string, error) {
-	if len(words) == 1 && words[0] == "-" {
-		return a.readText("-", model.MaxMessage)
-	}
-	return strings.Join(words, " "), nil
 }
 
 func (a *app) steerCommand() *cobra.Command {

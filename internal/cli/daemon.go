@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"podium/internal/control"
@@ -103,4 +106,15 @@ func (a *app) scheduleDetached(ctx context.Context, p *project.Project, options 
 		options.Log.Error("the scheduler has ended", "error", err)
 	}
 	return result, err
+}
+
+func (a *app) watchdogCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: proc.WatchdogCommand + " HOST", Hidden: true, Args: arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			// `pkill podium` must leave it to do its job. It ends when its host does.
+			signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+			return proc.Watch(args[0], a.stdin)
+		},
+	}
 }

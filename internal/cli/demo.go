@@ -44,11 +44,8 @@ func (a *app) workDemo(ctx context.Context, p *project.Project, sample *demo.Sam
 		return err
 	}
 	a.err.Printf("%s\n\n", sample.Introduction)
-	log, closeLog, err := a.openLog(slog.LevelInfo)
-	if err != nil {
-		return err
-	}
-	_, err = scheduler.Run(ctx, p, scheduler.Options{UntilEmpty: true, Log: log})
+	log, closeLog := a.openLog(slog.LevelInfo)
+	_, err := scheduler.Run(ctx, p, scheduler.Options{UntilEmpty: true, Log: log})
 	if closeLog(); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type doctorOptions struct {
 	fix, bundle bool
 }
 
-func (a *app) doctorCommands() []*cobra.Command {
+func (a *app) doctorCommand() *cobra.Command {
 	var options doctorOptions
 	cmd := &cobra.Command{
 		Use: "doctor [--bundle [FOLDER]]", Short: "Try everything that a run needs, spending no tokens, and say how to fix what fails", Args: arguments(0, 1),
@@ -37,7 +37,7 @@ func (a *app) doctorCommands() []*cobra.Command {
 	flags.StringVar(&options.Issue, "issue", "", "the `issue` for --smoke (default one that would start next)")
 	flags.BoolVar(&options.NoChecks, "no-checks", false, "do not run the set-up commands and the checks")
 	flags.BoolVar(&options.bundle, "bundle", false, "write a redacted folder for a bug report")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) doctor(ctx context.Context, options doctorOptions, folder string) error {

@@ -95,15 +95,13 @@ func (a *app) printImportNotes(report *exchange.Report) {
 func (a *app) boardExport() *cobra.Command {
 	var format, only string
 	cmd := a.command("export", "Print the board as JSON, CSV or Markdown, which import takes back", 0, 0, reads,
-		func(_ context.Context, p *project.Project, _ []string) (err error) {
+		func(_ context.Context, p *project.Project, _ []string) error {
 			if a.json && !strings.EqualFold(format, string(exchange.JSON)) {
 				return model.Errorf(model.CodeInvalid, "--json contradicts --format %s; give one of them", format)
 			}
-			var state model.State
-			if only != "" {
-				if state, err = model.ParseState(only); err != nil {
-					return err
-				}
+			state, err := stateFilter(only)
+			if err != nil {
+				return err
 			}
 			// A file gets the text exactly; only a terminal would act on it.
 			if !a.out.isTerminal() {

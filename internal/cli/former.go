@@ -29,11 +29,8 @@ func (a *app) formerCommands() []*cobra.Command {
 
 func (a *app) pollOnceCommand() *cobra.Command {
 	return a.command("poll-once", "Read the tracker into the board, and start nothing", 0, 0, writes, func(ctx context.Context, p *project.Project, _ []string) error {
-		log, closeLog, err := a.openLog(slog.LevelWarn)
-		if err != nil {
-			return err
-		}
-		err = control.Poll(ctx, p, log)
+		log, closeLog := a.openLog(slog.LevelWarn)
+		err := control.Poll(ctx, p, log)
 		if closeLog(); err != nil {
 			return err
 		}

@@ -35,8 +35,8 @@ func (a *app) manifestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if port < 0 || port > workflow.MaxPort {
-			return model.Errorf(model.CodeInvalid, "--port must be from 1 to %d, not %d", workflow.MaxPort, port)
+		if err := requirePort(port); err != nil {
+			return err
 		}
 		port = cmp.Or(port, *cmp.Or(wf.Server.Port, new(0)), usualPort)
 		// Loopback, wherever the dashboard is served: until it is used, the code is as good as the key.

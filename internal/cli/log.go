@@ -5,11 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"os/signal"
-	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"podium/internal/model"
@@ -19,50 +15,20 @@ import (
 )
 
 // openLog returns the scheduler's log: for a person on standard error, or JSON
-// with --json.
-func (a *app) openLog(level slog.Level) (log *slog.Logger, closeLog func(), err error) {
-	return a.openLogTo(level, new(logFile))
-}
-
-// openLogTo also writes it to a file, if that has a name.
-func (a *app) openLogTo(level slog.Level, file *logFile) (log *slog.Logger, closeLog func(), err error) {
+// with --json. It is also written to any files.
+func (a *app) openLog(level slog.Level, files ...io.Writer) (log *slog.Logger, closeLog func()) {
 	terminal := newQueuedWriter(a.err.file)
 	handlers := []slog.Handler{&progressHandler{printer: a.err, to: terminal, level: level, journal: a.journal}}
 	options := &slog.HandlerOptions{Level: level, ReplaceAttr: redactAttr(a.redactor)}
 	if a.json {
 		handlers[0] = slog.NewJSONHandler(terminal, options)
 	}
-	closeLog = terminal.Close
-	if file.name != "" {
-		if err := file.open(); err != nil {
-			terminal.Close()
-			return nil, nil, model.Errorf(model.CodeInvalid, "--log-file: %v", err)
-		}
+	for _, file := range files {
 		handlers = append(handlers, slog.NewTextHandler(file, options))
-		closeLog = func() { terminal.Close(); file.close() }
 	}
 	log = slog.New(slog.NewMultiHandler(handlers...))
-	release, closeWriters := stayAwake(log), closeLog
-	return log, func() { release(); closeWriters() }, nil
-}
-
-// stayAwake keeps two signals from stopping a process that has runs in its care:
-// a log reader that has gone, and Ctrl-Z, which would leave agents with no budget.
-func stayAwake(log *slog.Logger) (release func()) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTSTP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	var answering sync.WaitGroup
-	answering.Go(func() {
-		for range signals {
-			log.Warn("not suspending, since agents would go on unwatched; Ctrl-C saves their work and stops")
-		}
-	})
-	return func() {
-		signal.Stop(signals)
-		close(signals)
-		answering.Wait()
-	}
+	release := stayAwake(log)
+	return log, func() { release(); terminal.Close() }
 }
 
 func redactAttr(redactor *secret.Redactor) func([]string, slog.Attr) slog.Attr {

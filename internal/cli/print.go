@@ -124,3 +124,22 @@ func (p *printer) Patch(patch string) {
 		p.write(line)
 	}
 }
+
+// section prints a titled table, which may hold only the first of total rows.
+func (a *app) section(title string, rows [][]string, total int) {
+	if total > 0 {
+		a.out.Printf("\n%s\n", words.Bold(title))
+		a.out.Table(rows)
+	}
+	if total > len(rows) {
+		a.out.Printf("  and %d more; --verbose shows all\n", total-len(rows))
+	}
+}
+
+// printExactly gives a file the text as it is; only a terminal would act on it.
+func (a *app) printExactly(text string) {
+	if a.out.isTerminal() {
+		text = model.Printable(text)
+	}
+	a.out.write(text)
+}

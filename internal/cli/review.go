@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -108,10 +109,7 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 	if a.verbose || a.err.isTerminal() {
 		level = slog.LevelInfo
 	}
-	log, closeLog, err := a.openLog(level)
-	if err != nil {
-		return err
-	}
+	log, closeLog := a.openLog(level)
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	names, err := scheduler.Land(ctx, p, approved, log)
@@ -122,7 +120,6 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 	if err != nil {
 		return err
 	}
-	finished := true
 	err = a.result(standings, func() {
 		for _, standing := range standings {
 			a.out.Printf("%s %s\n", words.Bold(standing.Identifier), words.InState(standing.State, strings.TrimSpace(indent(standing.Why, "  "))))
@@ -131,10 +128,7 @@ func (a *app) land(ctx context.Context, p *project.Project, approved []*model.Is
 			}
 		}
 	})
-	for _, standing := range standings {
-		finished = finished && (standing.State == model.Done || standing.WaitsFor == plan.ForPull)
-	}
-	if err == nil && !finished {
+	if err == nil && slices.ContainsFunc(standings, func(s *control.Standing) bool { return s.State != model.Done && s.WaitsFor != plan.ForPull }) {
 		return errParked
 	}
 	return err

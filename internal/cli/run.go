@@ -59,10 +59,7 @@ func (a *app) runCommand() *cobra.Command {
 
 func (a *app) runIssue(ctx context.Context, p *project.Project, name, kind string) error {
 	return a.runOne(ctx, p, func(ctx context.Context) (*model.Issue, error) {
-		log, closeLog, err := a.openLog(slog.LevelWarn)
-		if err != nil {
-			return nil, err
-		}
+		log, closeLog := a.openLog(slog.LevelWarn)
 		defer closeLog()
 		return control.Summon(ctx, p, name, model.IssueType(strings.ToLower(kind)), actor(), log)
 	})
@@ -102,10 +99,7 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 		a.err.Printf("A scheduler is running (pid %d), and has the first claim on it.\n", pid)
 	}
 	// The transcript tells the story; the log adds only what goes wrong around it.
-	log, closeLog, err := a.openLog(slog.LevelWarn)
-	if err != nil {
-		return err
-	}
+	log, closeLog := a.openLog(slog.LevelWarn)
 	defer closeLog()
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
 	var printing sync.WaitGroup
@@ -117,6 +111,10 @@ func (a *app) seeTaskThrough(ctx context.Context, p *project.Project, issue *mod
 	})
 	defer printing.Wait()
 	defer stopFollowing()
+	return seeThrough(ctx, p, issue, log)
+}
+
+func seeThrough(ctx context.Context, p *project.Project, issue *model.Issue, log *slog.Logger) error {
 	return scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: []string{issue.Identifier}, Overrides: issue.Overrides, Onto: issue.Work.Onto}, Log: log})
 }
 

@@ -53,10 +53,7 @@ func (a *app) watch(ctx context.Context) error {
 	}
 	return a.withProject(ctx, writes, func(*project.Project) error {
 		a.journal = tui.NewJournal()
-		log, closeLog, err := a.openLog(slog.LevelInfo)
-		if err != nil {
-			return err
-		}
+		log, closeLog := a.openLog(slog.LevelInfo)
 		defer closeLog()
 		ctx, stop := untilSignal(ctx)
 		defer stop()

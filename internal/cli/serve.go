@@ -125,10 +125,7 @@ func (a *app) serveCommand() *cobra.Command {
 func (a *app) serveWebCommand() *cobra.Command {
 	options := serveOptions{always: true}
 	cmd := a.command("serve-web", "Serve the dashboard alone; it starts no agent", 0, 0, writes, func(ctx context.Context, p *project.Project, _ []string) error {
-		log, closeLog, err := a.openLog(slog.LevelInfo)
-		if err != nil {
-			return err
-		}
+		log, closeLog := a.openLog(slog.LevelInfo)
 		defer closeLog()
 		ctx, stopListening := untilSignal(ctx)
 		defer stopListening()

@@ -13,13 +13,6 @@ import (
 	"podium/internal/workflow"
 )
 
-func (a *app) setupCommands() []*cobra.Command { return []*cobra.Command{a.setupCommand("setup")} }
-
-// workflowInitCommands are the subcommands of `workflow` that write a file.
-func (a *app) workflowInitCommands() []*cobra.Command {
-	return []*cobra.Command{a.setupCommand("init")}
-}
-
 func (a *app) setupCommand(name string) *cobra.Command {
 	var request setup.Request
 	var unattended bool

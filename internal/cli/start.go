@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,6 @@ import (
 	"podium/internal/control"
 	"podium/internal/model"
 	"podium/internal/plan"
-	"podium/internal/proc"
 	"podium/internal/project"
 	"podium/internal/scheduler"
 	"podium/internal/tui"
@@ -122,10 +120,15 @@ func (a *app) start(ctx context.Context, options startOptions) error {
 		if options.detached && file.name == "" {
 			file.name, file.limit = p.DaemonLog(), maxDaemonLog
 		}
-		log, closeLog, err := a.openLogTo(level, file)
-		if err != nil {
-			return err
+		var files []io.Writer
+		if file.name != "" {
+			if err := file.open(); err != nil {
+				return model.Errorf(model.CodeInvalid, "--log-file: %v", err)
+			}
+			defer file.close()
+			files = append(files, file)
 		}
+		log, closeLog := a.openLog(level, files...)
 		ctx, stop := untilSignal(ctx)
 		defer stop()
 		link, stopServing, err := a.serve(ctx, p, options.web, log)
@@ -172,10 +175,7 @@ func (a *app) dryRun(ctx context.Context, p *project.Project) error {
 	if err := requireHooks(p); err != nil {
 		return err
 	}
-	log, closeLog, err := a.openLog(slog.LevelWarn)
-	if err != nil {
-		return err
-	}
+	log, closeLog := a.openLog(slog.LevelWarn)
 	snapshot, err := scheduler.Rehearse(ctx, p, log)
 	if closeLog(); err != nil {
 		return err
@@ -213,50 +213,4 @@ func (a *app) dryRun(ctx context.Context, p *project.Project) error {
 			a.out.Printf("There are no open issues. File one with `podium board create --title TEXT`.\n")
 		}
 	})
-}
-
-// direction says whether a moment that a person gives lies ahead or behind.
-type direction int
-
-const (
-	future direction = 1
-	past   direction = -1
-)
-
-// moment reads a time of day (the nearest one in the direction), a date, a full time, or a duration from now.
-func moment(flag, text string, now time.Time, way direction) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if span, err := model.ParseDuration(text); err == nil {
-		return now.Add(time.Duration(way) * span), nil
-	}
-	for _, layout := range []string{"15:04", time.TimeOnly} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			on := func(day int) time.Time {
-				return time.Date(now.Year(), now.Month(), now.Day()+day, clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
-			}
-			if on(0).Compare(now) == int(way) {
-				return on(0), nil
-			}
-			return on(int(way)), nil
-		}
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04", time.DateTime, time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, model.Errorf(model.CodeInvalid, "%s must be a time such as 07:00 or 2030-01-31, or a duration such as 8h or 2d, not %q", flag, text)
-}
-
-func (a *app) watchdogCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: proc.WatchdogCommand + " HOST", Hidden: true, Args: arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			// `pkill podium` must leave it to do its job. It ends when its host does.
-			signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-			return proc.Watch(args[0], a.stdin)
-		},
-	}
 }

@@ -141,16 +141,6 @@ func (a *app) printStatus(p *project.Project) error {
 	})
 }
 
-func (a *app) section(title string, rows [][]string, total int) {
-	if total > 0 {
-		a.out.Printf("\n%s\n", words.Bold(title))
-		a.out.Table(rows)
-	}
-	if total > len(rows) {
-		a.out.Printf("  and %d more; --verbose shows all\n", total-len(rows))
-	}
-}
-
 func (a *app) whyCommand() *cobra.Command {
 	return a.command("why ID", "Say where an issue stands, and what would move it on", 1, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
 		standings, err := control.Why(p, args[0])
@@ -174,4 +164,12 @@ func (a *app) printStanding(standing *control.Standing) {
 	if standing.Next != "" {
 		a.out.Printf("Next: %s\n", standing.Next)
 	}
+}
+
+func (a *app) printHosts(hosts []control.HostStatus, now time.Time) {
+	var rows [][]string
+	for _, host := range hosts {
+		rows = append(rows, []string{"", host.Name, words.Fit(words.Host(host), 120), "heard " + words.Elapsed(host.LastContact, now) + " ago"})
+	}
+	a.section("Hosts", rows, len(rows))
 }

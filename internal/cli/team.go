@@ -75,12 +75,9 @@ func (a *app) seeTeamThrough(ctx context.Context, p *project.Project, issue *mod
 			a.err.Printf("To watch its workers: %s\n", status.Attach)
 		}
 	}
-	log, closeLog, err := a.openLog(slog.LevelInfo)
-	if err != nil {
-		return err
-	}
+	log, closeLog := a.openLog(slog.LevelInfo)
 	defer closeLog()
-	return scheduler.SeeThrough(ctx, p, scheduler.Options{Scope: scheduler.Scope{Only: []string{issue.Identifier}, Overrides: issue.Overrides, Onto: issue.Work.Onto}, Log: log})
+	return seeThrough(ctx, p, issue, log)
 }
 
 func (a *app) boardDispatch() *cobra.Command {
@@ -134,17 +131,6 @@ func (a *app) dispatch(ctx context.Context, p *project.Project, issue *model.Iss
 	}
 	card, err := board.Show(p, issue.Identifier)
 	return card, cmp.Or(err, a.out.Flush())
-}
-
-// show is a command that prints what a use case returns.
-func show[T any](a *app, use, short string, arguments int, mode access, get func(context.Context, *project.Project, []string) (T, error), plain func(T)) *cobra.Command {
-	return a.command(use, short, arguments, arguments, mode, func(ctx context.Context, p *project.Project, args []string) error {
-		value, err := get(ctx, p, args)
-		if err != nil {
-			return err
-		}
-		return a.result(value, func() { plain(value) })
-	})
 }
 
 func (t *teamApp) list() *cobra.Command {

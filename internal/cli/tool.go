@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"podium/internal/channel"
 	"podium/internal/model"
+	"podium/internal/project"
 	"podium/internal/tools"
+	"podium/internal/tools/person"
 )
 
 // toolCommand gives the host tools to an agent that has a shell but no MCP. It
@@ -52,4 +57,12 @@ func (a *app) toolCommand() *cobra.Command {
 		call("call TOOL JSON", "Call any of the run's tools, such as github_api or linear_graphql", 2, 2,
 			func(args []string) (string, any) { return args[0], json.RawMessage(args[1]) }),
 	)
+}
+
+func (a *app) mcpCommand() *cobra.Command {
+	return a.command("mcp", "Offer the board and the channels to your own agent, as MCP tools on standard input and output", 0, 0, writes,
+		func(ctx context.Context, p *project.Project, _ []string) error {
+			channels := &channel.Directory{Project: p}
+			return cmp.Or(tools.ServeStdio(ctx, person.Tools(p, channels, actor())), channels.Close())
+		})
 }

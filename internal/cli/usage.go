@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -104,22 +103,4 @@ func reworded(cmd *cobra.Command, err error) error {
 func alias(flags *pflag.FlagSet, of, name, shorthand string) {
 	flag := flags.Lookup(of)
 	flags.AddFlag(&pflag.Flag{Name: name, Shorthand: shorthand, Usage: flag.Usage, Value: flag.Value, DefValue: flag.DefValue, NoOptDefVal: flag.NoOptDefVal, Hidden: true})
-}
-
-// duration is a flag that, unlike pflag's, takes days and refuses a negative.
-type duration time.Duration
-
-func (*duration) Type() string { return "duration" }
-
-func (d *duration) String() string {
-	if *d == 0 {
-		return "0" // The help shows any other text as a default.
-	}
-	return time.Duration(*d).String()
-}
-
-func (d *duration) Set(text string) error {
-	span, err := model.ParseDuration(text)
-	*d = duration(span)
-	return err
 }

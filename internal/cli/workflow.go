@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"podium/internal/control"
 	"podium/internal/model"
 	"podium/internal/preview"
 	"podium/internal/project"
@@ -18,9 +21,9 @@ import (
 	"podium/internal/workflow"
 )
 
-func (a *app) workflowCommands() []*cobra.Command {
-	commands := append(a.workflowInitCommands(), a.workflowValidate(), a.workflowPreview(), a.workflowMigrate(), a.workflowHistory(), a.workflowSchema())
-	return []*cobra.Command{group("workflow", "Write, check and translate WORKFLOW.md", commands...), a.configCommand()}
+func (a *app) workflowCommand() *cobra.Command {
+	return group("workflow", "Write, check and translate WORKFLOW.md",
+		a.setupCommand("init"), a.workflowValidate(), a.workflowPreview(), a.workflowMigrate(), a.workflowHistory(), a.workflowSchema())
 }
 
 // fileCommand builds a command that needs the workflow file alone, and so opens no store.
@@ -94,14 +97,6 @@ func (a *app) printWarnings(warnings []model.Error) {
 	}
 }
 
-// printExactly gives a file the text as it is; only a terminal would act on it.
-func (a *app) printExactly(text string) {
-	if a.out.isTerminal() {
-		text = model.Printable(text)
-	}
-	a.out.write(text)
-}
-
 func (a *app) workflowPreview() *cobra.Command {
 	var request preview.Request
 	cmd := a.command("preview [ID]", "Print the prompt for a sample issue, or for a real one", 0, 1, reads,
@@ -146,4 +141,37 @@ func (a *app) workflowSchema() *cobra.Command {
 			return err
 		},
 	}
+}
+
+func (a *app) workflowHistory() *cobra.Command {
+	var limit uint
+	cmd := a.command("history [REVISION]", "List the revisions that were in force, or print one", 0, 1, reads, func(_ context.Context, p *project.Project, args []string) error {
+		var revision int64
+		if len(args) > 0 {
+			if revision, _ = strconv.ParseInt(args[0], 10, 64); revision < 1 {
+				return model.Errorf(model.CodeInvalid, "a revision is a number, not %q; `podium workflow history` lists them", args[0])
+			}
+		}
+		revisions, err := control.WorkflowHistory(p, revision)
+		if err != nil {
+			return err
+		}
+		if revision == 0 {
+			revisions = revisions[uint(len(revisions))-min(limit, uint(len(revisions))):]
+		}
+		return a.result(revisions, func() {
+			if revision != 0 {
+				a.out.Printf("%s", revisions[0].Text)
+				return
+			}
+			rows := [][]string{{"REVISION", "APPLIED", "DIGEST", "FILE", "PROFILE", "PODIUM"}}
+			for _, r := range revisions {
+				rows = append(rows, []string{strconv.FormatInt(r.ID, 10), r.AppliedAt.Local().Format(time.DateTime), r.Digest, r.File, r.Profile, r.Version})
+			}
+			a.out.Table(rows)
+		})
+	})
+	cmd.Flags().UintVar(&limit, "limit", math.MaxInt32, "show at most this many of the newest")
+	cmd.Flag("limit").DefValue = "all"
+	return cmd
 }

@@ -41,10 +41,7 @@ func every(ctx context.Context, p *project.Project, remove bool) folderSource {
 }
 
 func (a *app) printFolders(find folderSource, fate string) error {
-	log, closeLog, err := a.openLog(slog.LevelWarn)
-	if err != nil {
-		return err
-	}
+	log, closeLog := a.openLog(slog.LevelWarn)
 	folders, err := find(log)
 	if closeLog(); folders == nil {
 		return err
