@@ -192,10 +192,7 @@ func (d *Directory) Spawn(s Spawn) (*Spawned, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{self, "channel", HostCommand, "--project-dir", d.Project.Dir}
-	if file := d.Project.Source.File; file != "" {
-		args = append(args, "--config", file)
-	}
+	args := append([]string{self, "channel", HostCommand}, d.Project.Flags()...)
 	// It has a host of its own, so that nothing of this process's ends it.
 	host, err := proc.NewHost().Own().Start(proc.Spec{Args: args, Env: os.Environ()})
 	if err != nil {

@@ -89,6 +89,18 @@ func (p *Project) Close() error {
 	return p.Store.Close()
 }
 
+// Flags have another Podium process open the same project, with the same workflow.
+func (p *Project) Flags() []string {
+	flags := []string{"--project-dir", p.Dir}
+	if p.Source.File != "" {
+		flags = append(flags, "--config", p.Source.File)
+	}
+	if p.Source.Profile != "" {
+		flags = append(flags, "--profile", p.Source.Profile)
+	}
+	return flags
+}
+
 // ID names the project in git refs and workspace roots.
 func (p *Project) ID() string { return p.State[strings.LastIndexByte(p.State, '-')+1:] }
 

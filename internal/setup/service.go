@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -41,14 +42,7 @@ func NewService(p *project.Project, manager string, flags ...string) (*Service, 
 	if _, err := p.Workflow(); err != nil {
 		return nil, err
 	}
-	args := []string{self, "start", "--no-tui", "--project-dir", p.Dir}
-	if p.Source.File != "" {
-		args = append(args, "--config", p.Source.File)
-	}
-	if p.Source.Profile != "" {
-		args = append(args, "--profile", p.Source.Profile)
-	}
-	args = append(args, flags...)
+	args := slices.Concat([]string{self, "start", "--no-tui"}, p.Flags(), flags)
 	var env [][2]string
 	for _, name := range serviceVariables {
 		value := os.Getenv(name)
