@@ -71,9 +71,9 @@ func RequireRoom(dir string) error {
 func WriteBundle(ctx context.Context, place project.Options, report *Report, dir string) (_ *Manifest, err error) {
 	place.ReadOnly = true
 	p, err := project.Open(ctx, place)
-	if err != nil {
-		place.Local = true // The database may be the very thing that is wrong.
-		if p, err = project.Open(ctx, place); err != nil {
+	stored := err == nil
+	if !stored { // The database may be the very thing that is wrong.
+		if p, err = openWithoutStore(ctx, place); err != nil {
 			return nil, err
 		}
 	}
@@ -95,7 +95,8 @@ func WriteBundle(ctx context.Context, place project.Options, report *Report, dir
 	b.addJSON("doctor.json", report, false)
 	b.addFile(workflow.FileName, file)
 	b.addJSON("variables.json", variableNames(p), false)
-	b.addState(p)
+	b.addLogs(p)
+	b.addState(p, stored)
 	manifest, err := json.MarshalIndent(b.Manifest, "", "  ")
 	b.write("manifest.json", string(manifest)+"\n")
 	return &b.Manifest, cmp.Or(err, b.err)
@@ -120,20 +121,27 @@ func variableNames(p *project.Project) (names struct {
 	return names
 }
 
-func (b *bundle) addState(p *project.Project) {
+func (b *bundle) addLogs(p *project.Project) {
+	if p.State == "" {
+		b.Missing = append(b.Missing, "scheduler.log")
+		return
+	}
+	b.addFile("scheduler.log", p.DaemonLog())
+	for _, log := range []string{project.AgentLog, project.CheckLog} {
+		b.addFile("trial/"+log+".log", p.LogOf(0, log))
+	}
+}
+
+func (b *bundle) addState(p *project.Project, stored bool) {
 	status, err := control.StatusOf(p)
-	if err != nil || p.State == "" {
-		b.Missing = append(b.Missing, "status.json", "issues.json", "runs.json", "scheduler.log")
+	if err != nil || !stored || p.State == "" {
+		b.Missing = append(b.Missing, "status.json", "issues.json", "runs.json")
 		return
 	}
 	issues := status.Waiting[:min(len(status.Waiting), maxIssues)]
 	b.addJSON("issues.json", issues, len(issues) < len(status.Waiting))
 	status.Waiting = nil
 	b.addJSON("status.json", status, false)
-	b.addFile("scheduler.log", p.DaemonLog())
-	for _, log := range []string{project.AgentLog, project.CheckLog} {
-		b.addFile("trial/"+log+".log", p.LogOf(0, log))
-	}
 	runs, err := review.Attempts(p, "", maxRuns)
 	if err != nil {
 		b.Missing = append(b.Missing, "runs.json")

@@ -58,7 +58,9 @@ func Examine(ctx context.Context, options Options) (*Report, error) {
 		return nil, err // A flag names what is not there.
 	} else if err != nil {
 		e.add(failed("state", err, "make that folder yours and writable, or set PODIUM_HOME; for a database, check database.url"))
-		return e.report, nil
+		if e.project, err = openWithoutStore(ctx, e.Place); err != nil {
+			return e.report, nil //nolint:nilerr // The finding says why.
+		}
 	}
 	e.report.Project = e.project.Dir
 	e.checkWorkflow()
@@ -96,6 +98,11 @@ func (e *exam) open(ctx context.Context) (err error) {
 		e.project = p
 	}
 	return err
+}
+
+func openWithoutStore(ctx context.Context, place project.Options) (*project.Project, error) {
+	place.NoStore = true
+	return project.Open(ctx, place)
 }
 
 func (e *exam) add(finding Finding) {

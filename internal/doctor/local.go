@@ -146,7 +146,8 @@ func (e *exam) checkFiles(context.Context) {
 
 // checkStart has the scheduler itself say whether it would start, so that nothing which it refuses passes here.
 func (e *exam) checkStart(ctx context.Context) {
-	if e.report.Count(Failure) > 0 {
+	// After one of these, it could only say the same again.
+	if e.hasFailed("state", "git", "sandbox", "token", "tracker", "statuses") {
 		return
 	}
 	var err error

@@ -100,7 +100,7 @@ func (e *exam) findAgents() (found []keyed) {
 		if install := installs[choice.Kind]; install != "" && model.HasCode(err, model.CodeAgentMissing) {
 			finding.Fix += "; to install it, run " + install
 		}
-		if e.project.Store.Shared() {
+		if e.wf.Database.URL != "" {
 			finding.Level = Warning // Only the hosts that run agents need it.
 		}
 		e.add(finding)

@@ -28,6 +28,8 @@ type Options struct {
 	ReadOnly bool
 	// Local opens its SQLite store, whatever the workflow names.
 	Local bool
+	// NoStore has an empty store stand in for the project's, for examining one whose own does not open.
+	NoStore bool
 }
 
 // Project is one folder with its board and workflow.
@@ -61,6 +63,11 @@ func Open(ctx context.Context, options Options) (*Project, error) {
 	p.Dir = p.Source.ProjectDir
 	if p.UserState, err = UserState(); err != nil {
 		return nil, err
+	}
+	if options.NoStore {
+		p.State = p.linkedState()
+		p.Store, err = store.Empty(p.Redactor)
+		return p, err
 	}
 	address := ""
 	if !options.Local {

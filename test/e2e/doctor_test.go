@@ -157,6 +157,24 @@ func TestDoctorDiagnosesBrokenProjects(t *testing.T) {
 	}
 }
 
+func TestDoctorGoesOnPastAFailure(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, touching+"\nhooks: {before_run: scripts/up.sh}")
+	id := r.create("Next")
+	report := r.examined(1, "--smoke")
+	r.contains(strings.Join(findings(report, doctor.Failure), "\n"), "hooks: ")
+	r.contains(strings.Join(findings(report, doctor.Passed), "\n"), "the prompt for "+id+" renders")
+
+	// A database that does not open is when a bundle is most wanted.
+	r.sh("cd " + r.stateDir() + "; rm podium.db*; yes damaged | head -1000 >podium.db")
+	dir := filepath.Join(r.root, "bundle")
+	r.contains(r.exits(1, "doctor", "--bundle", dir), "FAIL  state: ", "ok    git: ", "FAIL  hooks: ", "The bundle is in "+dir)
+	r.contains(r.sh("ls "+dir), "doctor.json", "WORKFLOW.md")
+	if manifest := parsed[doctor.Manifest](r, r.sh("cat "+dir+"/manifest.json")); !slices.Contains(manifest.Missing, "issues.json") {
+		t.Errorf("an empty board passes for the project's: %+v", manifest)
+	}
+}
+
 // loseToken leaves only a gh that is not logged in.
 func (r *hostedRig) loseToken() {
 	r.env = slices.DeleteFunc(r.env, func(pair string) bool { return strings.HasSuffix(pair, "="+r.token) })
