@@ -57,8 +57,8 @@ func newScrubber(p *project.Project, written ...string) *scrubber {
 	servers, _ := os.ReadFile(filepath.Join(p.Dir, project.ServersFile))
 	for _, text := range append(written, string(servers)) {
 		s.eachSecret(text, func(value string) string { s.learn(value); return value })
-		// What follows a notification's host is all that it takes to post there.
-		for _, match := range regexp.MustCompile(`\burl["']?\s*[:=]\s*["']?\w+://[^/\s]+/([^\s"',}]+)`).FindAllStringSubmatch(text, -1) {
+		// What follows a notification's host is all that it takes to post there, whether Podium does that or a command.
+		for _, match := range regexp.MustCompile(`\b(?:url["']?\s*[:=]\s*["']?|(?:curl|wget)\b(?:\\\n|.)*?)\w+://[^/\s]+/([^\s"',}]+)`).FindAllStringSubmatch(text, -1) {
 			s.learn(match[1])
 		}
 	}

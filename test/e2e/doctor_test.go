@@ -295,7 +295,7 @@ password: "two planted words", and the pw itself: sesame`
 	r.await("POD-1", "parked:checks_failed")
 	r.podium("stop")
 
-	const written = "notify: [{url: 'https://hooks.example.com/planted-in-a-webhook'}]\ndelivery: {github: {token: planted-in-the-file}}\napi_key: >-\n  planted-in-a-block\n"
+	const written = "notify: [{url: 'https://hooks.example.com/planted-in-a-webhook'}, {command: 'curl -d @- https://push.example.com/planted-in-a-topic'}]\ndelivery: {github: {token: planted-in-the-file}}\napi_key: >-\n  planted-in-a-block\n"
 	for name, settings := range map[string]string{"sound": settings + strings.SplitAfter(written, "\n")[0], "unreadable": settings + written + "chekcs: [\n"} {
 		r.configure(settings)
 		dir := filepath.Join(r.root, name)
