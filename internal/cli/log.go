@@ -99,7 +99,7 @@ func newQueuedWriter(to io.Writer) *queuedWriter {
 	w := &queuedWriter{lines: make(chan string, 4096), done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
-		for line := range w.lines {
+		for line := <-w.lines; line != ""; line = <-w.lines {
 			_, _ = io.WriteString(to, line)
 			if dropped := w.dropped.Swap(0); dropped > 0 {
 				_, _ = fmt.Fprintf(to, "(%d lines were not read in time; `podium logs` has everything)\n", dropped)
@@ -118,7 +118,8 @@ func (w *queuedWriter) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
+// Close waits for the lines so far. The channel stays open, since a request that is still ending may log.
 func (w *queuedWriter) Close() {
-	close(w.lines)
+	w.lines <- ""
 	<-w.done
 }

@@ -9,14 +9,17 @@ import (
 	"syscall"
 )
 
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
 // untilSignal ends at the first signal. The second ends the process at once; the
 // watchdog then ends its agents, and the next start saves their work.
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(ctx, signals...)
+	ctx, stop := signal.NotifyContext(ctx, stopSignals()...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }
@@ -25,7 +28,7 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 func untilSecondSignal(ctx context.Context) (_ context.Context, first <-chan struct{}, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	signals, drain := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signal.Notify(signals, stopSignals()...)
 	go func() {
 		defer signal.Stop(signals)
 		for _, then := range []func(){func() { close(drain) }, cancel} {
