@@ -40,7 +40,7 @@ func (d *Directory) each(everywhere, withIssues bool, visit func(*Channel, Summa
 		channels, err := store.Get(home.Store, func(tx *store.Tx) ([]*model.Channel, error) { return tx.Channels(withIssues) })
 		for _, found := range channels {
 			c := At(home, *found)
-			summary, err := store.Get(home.Store, c.summary)
+			summary, err := c.Summary()
 			if err == nil {
 				err = visit(c, summary)
 			}
@@ -60,12 +60,15 @@ func (d *Directory) each(everywhere, withIssues bool, visit func(*Channel, Summa
 	}
 }
 
+// Summary is the channel as a list has it.
+func (c *Channel) Summary() (Summary, error) { return store.Get(c.home.Store, c.summary) }
+
 func (c *Channel) summary(tx *store.Tx) (Summary, error) {
 	first, firstErr := tx.Edge(c.ID, false)
 	last, lastErr := tx.Edge(c.ID, true)
 	workers, err := tx.Workers(c.ID)
 	summary := Summary{
-		Name: c.Name, Project: cmp.Or(c.home.Dir, "_global"), Type: c.Type, TotalEvents: c.LastSeq, WorkersTotal: len(workers),
+		Name: c.Name, Project: cmp.Or(c.home.Dir, "_global"), Type: c.Type, TotalEvents: max(c.LastSeq, last.Seq), WorkersTotal: len(workers),
 		CreatedAt: first.At.UTC().Format(model.TimeLayout), LastAt: last.At, LastEventTs: last.At.UTC().Format(model.TimeLayout), LastEventKind: last.Kind,
 	}
 	if first.Topic != nil {

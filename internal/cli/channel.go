@@ -159,8 +159,11 @@ func (c *channelApp) create() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.result(channel.Summary{Name: ch.Name, Type: ch.Type, Project: d.Project.Dir, TotalEvents: 1, Ephemeral: topic.Ephemeral},
-			func() { c.out.Printf("Created channel '%s' (%s) at %s\n", ch.Name, ch.Type, ch.Dir()) })
+		summary, err := ch.Summary()
+		if err != nil {
+			return err
+		}
+		return c.result(summary, func() { c.out.Printf("Created channel '%s' (%s) at %s\n", ch.Name, ch.Type, ch.Dir()) })
 	})
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&topic.Type), "type", "chat", "chat or forum")

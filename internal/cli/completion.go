@@ -28,7 +28,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	for _, word := range strings.Fields(cmd.Use)[1:] {
 		usage = append(usage, strings.Trim(word, "[]"))
 	}
-	if cmd.ValidArgsFunction == nil && slices.ContainsFunc(usage, func(word string) bool { return slices.Contains([]string{"ID", "ID...", "ATTEMPT|ID"}, word) }) {
+	if cmd.ValidArgsFunction == nil && len(usage) > 0 && slices.Contains([]string{"ID", "ID...", "ATTEMPT|ID"}, usage[0]) {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			switch {
 			case len(args) == 0 || usage[0] == "ID...":

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"podium/internal/demo"
 	"podium/internal/project"
@@ -53,16 +52,12 @@ func (a *app) workDemo(ctx context.Context, p *project.Project, sample *demo.Sam
 	if err != nil {
 		return err
 	}
-	dir, err := syntax.Quote(p.Dir, syntax.LangPOSIX)
-	if err != nil {
-		return err
-	}
 	err = a.result(struct {
 		Dir string `json:"dir"`
 		*review.Report
 	}{p.Dir, report}, func() {
 		a.out.Printf("\n")
-		a.printReport(report, invocation()+" --project-dir "+dir)
+		a.printReport(report, invocation()+" --project-dir "+shellWord(p.Dir))
 	})
 	if err == nil && report.Counts[review.GroupFailed] > 0 {
 		return errParked
@@ -75,5 +70,5 @@ func invocation() string {
 	if strings.Contains(os.Args[0], "go-build") {
 		return "go run ./cmd/podium"
 	}
-	return os.Args[0]
+	return shellWord(os.Args[0])
 }

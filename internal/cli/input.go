@@ -28,7 +28,10 @@ func (a *app) readText(name string, limit int64) (string, error) {
 	}
 	// One byte more than the limit lets the use case refuse it by name.
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
-	return string(text), err
+	if err != nil {
+		return "", model.Errorf(model.CodeInvalid, "%v", err)
+	}
+	return string(text), nil
 }
 
 // message joins the words of a message, or reads standard input for "-".

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"golang.org/x/term"
+	"mvdan.cc/sh/v3/syntax"
 
 	"podium/internal/model"
 	"podium/internal/words"
@@ -142,4 +143,13 @@ func (a *app) printExactly(text string) {
 		text = model.Printable(text)
 	}
 	a.out.write(text)
+}
+
+// shellWord quotes a path, where it must, for a command that a person may paste.
+func shellWord(path string) string {
+	quoted, err := syntax.Quote(path, syntax.LangBash)
+	if err != nil {
+		return path // It has a NUL, and so is no path.
+	}
+	return quoted
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -188,9 +189,13 @@ func (a *app) reworkCommand() *cobra.Command {
 func (a *app) rejectCommand() *cobra.Command {
 	var message string
 	cmd := a.decide("reject ID...", "Close work without landing it; its branch is kept", func(p *project.Project, names []string) ([]*model.Issue, error) {
-		return review.Reject(p, names, message, actor())
+		text, err := a.message([]string{message})
+		if err != nil {
+			return nil, err
+		}
+		return review.Reject(p, names, text, actor())
 	})
-	cmd.Flags().StringVarP(&message, "message", "m", "", "why, for the record")
+	cmd.Flags().StringVarP(&message, "message", "m", "", "why, for the record, or - for standard input")
 	return cmd
 }
 
@@ -243,25 +248,26 @@ const firstLook = 12 << 10
 func (a *app) stepThrough(ctx context.Context, p *project.Project, chosen []review.Approval) error {
 	input := bufio.NewReader(a.stdin)
 	var approved []*model.Issue
-	for i := range chosen {
-		dossier, err := review.Inspect(ctx, p, chosen[i].Name)
-		if err != nil {
-			return err
+	var err error
+	for i := 0; i < len(chosen) && err == nil; i++ {
+		var dossier *review.Dossier
+		if dossier, err = review.Inspect(ctx, p, chosen[i].Name); err != nil {
+			break
 		}
 		a.out.Printf("\n%s ", words.Dim("["+strconv.Itoa(i+1)+"/"+strconv.Itoa(len(chosen))+"]"))
 		a.printSummary(dossier)
-		if err := a.printWork(ctx, p, dossier, firstLook); err != nil {
-			return err
-		}
-		issues, err := a.askVerdict(ctx, p, dossier, input)
-		if approved = append(approved, issues...); errors.Is(err, io.EOF) {
+		if err = a.printWork(ctx, p, dossier, firstLook); err != nil {
 			break
-		} else if err != nil {
-			return err
 		}
+		var issues []*model.Issue
+		issues, err = a.askVerdict(ctx, p, dossier, input)
+		approved = append(approved, issues...)
 	}
-	// Landing them together lets one run of the checks serve all.
-	return a.land(ctx, p, approved)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	// Landing them together lets one run of the checks serve all. An approval holds whatever went wrong after it.
+	return cmp.Or(err, a.land(ctx, p, approved))
 }
 
 // askVerdict returns the issue if it was approved, and io.EOF if the person has had enough.

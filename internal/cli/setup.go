@@ -72,9 +72,9 @@ func (a *app) printSetup(result *setup.Result) {
 	}
 	program := "podium"
 	if path := result.Files[0].Path; path != filepath.Join(result.Project, workflow.FileName) {
-		program += " --project-dir " + nearby(result.Project) + " --config " + nearby(path)
+		program += " --project-dir " + shellWord(nearby(result.Project)) + " --config " + shellWord(nearby(path))
 	} else if a.place.Dir != "" {
-		program += " --project-dir " + nearby(result.Project)
+		program += " --project-dir " + shellWord(nearby(result.Project))
 	}
 	second := "start --dry-run"
 	if result.Tracker == workflow.Board {

@@ -62,8 +62,8 @@ func (a *app) startCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "start [FILE]", Short: "Work the board: the scheduler", Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				a.place.Config = args[0]
+			if err := a.takeFile(cmd, args); err != nil {
+				return err
 			}
 			return a.start(cmd.Context(), options)
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,9 @@ func (a *app) toolCommand() *cobra.Command {
 				return model.Errorf(model.CodeInvalid, "`podium tool` is for an agent inside a run; %s is not set here", tools.URLVariable)
 			}
 			tool, arguments := callOf(append(args, ""))
+			if text, written := arguments.(json.RawMessage); written && !json.Valid(text) {
+				return usageError(cmd, errors.New("the tool's arguments are not valid JSON"))
+			}
 			reply, err := tools.Call(cmd.Context(), url, os.Getenv(tools.TokenVariable), tool, arguments)
 			if err != nil {
 				return err

@@ -31,20 +31,28 @@ func (a *app) fileCommand(use, short string, least, most int, act func(context.C
 	return &cobra.Command{
 		Use: use, Short: short, Args: arguments(least, most),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			place := a.place
-			if strings.HasSuffix(use, "[FILE]") && len(args) > 0 {
-				if place.Config != "" {
-					return usageError(cmd, errors.New("the file is given twice"))
-				}
-				place.Config = args[0]
+			if err := a.takeFile(cmd, args); err != nil {
+				return err
 			}
-			src, err := project.SourceOf(place)
+			src, err := project.SourceOf(a.place)
 			if err != nil {
 				return err
 			}
 			return act(cmd.Context(), src, args)
 		},
 	}
+}
+
+// takeFile has the FILE of a command that takes one stand for --config.
+func (a *app) takeFile(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || !strings.HasSuffix(cmd.Use, "[FILE]") {
+		return nil
+	}
+	if a.place.Config != "" {
+		return usageError(cmd, errors.New("the file is given twice"))
+	}
+	a.place.Config = args[0]
+	return nil
 }
 
 func (a *app) workflowValidate() *cobra.Command {
@@ -161,7 +169,7 @@ func (a *app) workflowHistory() *cobra.Command {
 		}
 		return a.result(revisions, func() {
 			if revision != 0 {
-				a.out.Printf("%s", revisions[0].Text)
+				a.printExactly(revisions[0].Text)
 				return
 			}
 			rows := [][]string{{"REVISION", "APPLIED", "DIGEST", "FILE", "PROFILE", "PODIUM"}}

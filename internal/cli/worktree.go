@@ -21,8 +21,11 @@ func (a *app) worktreeCommand() *cobra.Command {
 		if yes && !dryRun {
 			return a.printFolders(every(ctx, p, true), "removed")
 		}
-		defer a.err.Printf("This was a dry run; `podium worktree gc --yes` removes.\n")
-		return cmp.Or(a.printFolders(every(ctx, p, false), "would be removed"), a.out.Flush())
+		if err := cmp.Or(a.printFolders(every(ctx, p, false), "would be removed"), a.out.Flush()); err != nil {
+			return err
+		}
+		a.err.Printf("This was a dry run; `podium worktree gc --yes` removes.\n")
+		return nil
 	})
 	gc.Aliases = []string{"cleanup"}
 	gc.Flags().BoolVar(&yes, "yes", false, "remove it")
@@ -43,7 +46,7 @@ func every(ctx context.Context, p *project.Project, remove bool) folderSource {
 func (a *app) printFolders(find folderSource, fate string) error {
 	log, closeLog := a.openLog(slog.LevelWarn)
 	folders, err := find(log)
-	if closeLog(); folders == nil {
+	if closeLog(); folders == nil || err != nil && a.json { // JSON is one value, here the error.
 		return err
 	}
 	return cmp.Or(err, a.result(folders, func() {

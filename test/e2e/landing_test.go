@@ -220,6 +220,17 @@ func (r *rig) checkHistory(approved map[string]string) {
 	r.Logf("landed %v", landed)
 }
 
+func TestReviewLandsWhatWasApprovedBeforeAnError(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, touching)
+	id := r.create("Approved")
+	r.podium("start", "--until-empty")
+	p := r.inTmux(120, 80, "review "+id+" POD-99")
+	p.shows("[a]pprove")
+	p.enter("a")
+	r.contains(p.ends(1), id+" landed on main", "POD-99")
+}
+
 func TestReviewStepsThroughInATerminal(t *testing.T) {
 	r, _ := scriptedRig(t, "", func(*gate) string { return `echo "$PODIUM_ISSUE_TITLE" >"$PODIUM_ISSUE_IDENTIFIER"` })
 	if _, err := exec.LookPath("tmux"); err != nil {

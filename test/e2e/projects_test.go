@@ -219,12 +219,13 @@ func TestShellCompletesIssues(t *testing.T) {
 	r.podium("cancel", r.create("Closed"))
 	r.create("Third")
 	for line, want := range map[string]string{
-		"why ''":                        "POD-1 POD-3",
-		"logs pod-2":                    "POD-2",
-		"approve POD-1 ''":              "POD-3",
-		"board move POD-1 '' | head -2": "backlog todo",
-		"steer POD-1 ''":                "",
-		"board create --blocked-by ''":  "POD-1 POD-3",
+		"why ''":                         "POD-1 POD-3",
+		"logs pod-2":                     "POD-2",
+		"approve POD-1 ''":               "POD-3",
+		"board move POD-1 '' | head -2":  "backlog todo",
+		"team message mark-delivered ''": "",
+		"steer POD-1 ''":                 "",
+		"board create --blocked-by ''":   "POD-1 POD-3",
 	} {
 		if got := strings.Join(strings.Fields(r.sh("podium __completeNoDesc "+line+" | sed /^:/d")), " "); got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
