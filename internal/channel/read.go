@@ -33,9 +33,6 @@ func (f *Filter) check(c *Channel) error {
 	if f.Thread+f.Action == "" {
 		return nil
 	}
-	if f.Action != "" && f.Action != renameAction && !slices.Contains(actions, f.Action) {
-		return unknownAction(f.Action)
-	}
 	return c.requireForum("--thread and --action")
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,11 @@ func (c *channelApp) post() *cobra.Command {
 				post.Assignees = csv(assignees)
 			}
 			post.Channel, post.Action, post.Context = args[0], args[1], entries.entries()
-			return c.stored(talk.Post(ctx, post))
+			event, err := talk.Post(ctx, post)
+			if err == nil && !slices.Contains(channel.Actions, post.Action) {
+				c.warn("The action " + post.Action + " is only recorded. These change a thread: " + strings.Join(channel.Actions, ", ") + ".")
+			}
+			return c.stored(event, err)
 		})
 	requiredAs(cmd, &post.As, "who it is by")
 	flags := cmd.Flags()

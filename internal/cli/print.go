@@ -137,6 +137,9 @@ func (a *app) section(title string, rows [][]string, total int) {
 	}
 }
 
+// jsonUnlessTerminal is for a command whose output the scripts of other tools parse without asking for JSON.
+func (a *app) jsonUnlessTerminal() { a.json = a.json || !a.out.isTerminal() }
+
 // printExactly gives a file the text as it is; only a terminal would act on it.
 func (a *app) printExactly(text string) {
 	if a.out.isTerminal() {

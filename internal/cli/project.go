@@ -17,7 +17,8 @@ func (a *app) projectCommand() *cobra.Command {
 }
 
 func (a *app) projectListCommand() *cobra.Command {
-	return &cobra.Command{Use: "list", Short: "List the projects that Podium has state for", Args: arguments(0, 0), RunE: func(*cobra.Command, []string) error {
+	return &cobra.Command{Use: "list", Short: "List the projects that Podium has state for; as JSON unless on a terminal", Args: arguments(0, 0), RunE: func(*cobra.Command, []string) error {
+		a.jsonUnlessTerminal()
 		known, err := project.Known()
 		if err != nil {
 			return err

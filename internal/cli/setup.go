@@ -29,6 +29,7 @@ func (a *app) setupCommand(name string) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&unattended, "non-interactive", false, "ask nothing, as without a terminal: take the flags and the defaults")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "say what would become of each file, and write none; --verbose shows their text")
+	flags.BoolVar(&request.Force, "force", false, "replace a workflow that you wrote or edited, and keep a copy of it")
 	flags.StringVar(&request.Output, "output", "", "write the workflow to this `file` (default WORKFLOW.md in the project)")
 	flags.StringVar(&request.Agent, "agent", "", "the `kind` of agent (default the first on PATH)")
 	flags.StringVar(&request.Tracker, "tracker", "", "board, github, github-project or linear")
@@ -55,6 +56,8 @@ func (a *app) printSetup(result *setup.Result) {
 			action = "would be " + action
 		} else if file.Action == setup.Kept {
 			why = ", because it has edits that are not setup's"
+		} else if file.Backup != "" {
+			why = "; yours is kept as " + nearby(file.Backup)
 		}
 		a.out.Printf("%s: %s%s\n", words.Bold(nearby(file.Path)), action, why)
 		if a.verbose && file.Text != "" {

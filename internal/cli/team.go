@@ -148,8 +148,7 @@ func (t *teamApp) list() *cobra.Command {
 func (t *teamApp) status() *cobra.Command {
 	return show(t.app, "status", "Show a team's phase, tasks and workers; as JSON unless on a terminal", 0, reads,
 		func(_ context.Context, p *project.Project, _ []string) (*team.Status, error) {
-			// Scripts that were written for Contrabass parse it without asking for JSON.
-			t.json = t.json || !t.out.isTerminal()
+			t.jsonUnlessTerminal()
 			return team.Show(p, t.name)
 		},
 		func(s *team.Status) {

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -16,12 +17,13 @@ import (
 // Action is what becomes of a file.
 type Action string
 
-// The actions. A file is kept if a person wrote or edited it.
+// The actions. A file is kept if a person wrote or edited it, and replaced only by force.
 const (
 	Created   Action = "created"
 	Updated   Action = "updated"
 	Unchanged Action = "unchanged"
 	Kept      Action = "kept"
+	Replaced  Action = "replaced"
 )
 
 // File is one that set-up is responsible for.
@@ -30,7 +32,9 @@ type File struct {
 	Action Action `json:"action"`
 	// Text is what is written, if anything is.
 	Text string `json:"text,omitempty"`
-	mode fs.FileMode
+	// Backup has the text of a file that was replaced.
+	Backup string `json:"backup,omitempty"`
+	mode   fs.FileMode
 }
 
 // stamp makes a text's second line a digest of the rest. Being in the file, it tells in any
@@ -72,7 +76,7 @@ func planFile(path, text string, mode fs.FileMode) File {
 }
 
 // write puts the whole file in place at once, since a live scheduler may be watching it.
-func (f File) write() error {
+func (f *File) write() error {
 	if f.Text == "" {
 		return nil
 	}
@@ -80,6 +84,9 @@ func (f File) write() error {
 	err := os.MkdirAll(filepath.Dir(f.Path), 0o755)
 	if err == nil {
 		err = os.WriteFile(draft, []byte(f.Text), f.mode)
+	}
+	if err == nil && f.Action == Replaced {
+		err = f.backUp()
 	}
 	if err == nil {
 		err = os.Rename(draft, f.Path)
@@ -89,6 +96,21 @@ func (f File) write() error {
 		return model.Errorf(model.CodeInvalid, "cannot write %s: %v", f.Path, cause(err))
 	}
 	return nil
+}
+
+// backUp takes a new name each time, so that it never replaces an earlier copy.
+func (f *File) backUp() error {
+	text, err := os.ReadFile(f.Path)
+	if err != nil {
+		return err
+	}
+	backup, err := os.CreateTemp(filepath.Dir(f.Path), filepath.Base(f.Path)+".*.bak")
+	if err != nil {
+		return err
+	}
+	f.Backup = backup.Name()
+	_, err = backup.Write(text)
+	return cmp.Or(err, backup.Close())
 }
 
 // cause leaves out the name of the draft, which means nothing to a person.

@@ -34,6 +34,8 @@ type Request struct {
 	// Output is the workflow file, or "" for the project's own.
 	Output string
 	DryRun bool
+	// Force replaces a workflow that a person wrote or edited, and keeps a copy of that.
+	Force bool
 	// Asker is nil if nobody is there, and every question then gets its default.
 	Asker Asker
 }
@@ -60,7 +62,7 @@ func Run(ctx context.Context, p *project.Project, request Request) (*Result, err
 		return nil, model.Errorf(model.CodeInvalid, "%s is a folder; give --output a file, such as %s", path, filepath.Join(path, workflow.FileName))
 	}
 	w := &wizard{project: p, path: path, given: request.Options, asker: request.Asker, notes: []string{}}
-	main, wf, err := w.settle(ctx)
+	main, wf, err := w.settle(ctx, request.Force)
 	if err != nil {
 		return nil, err
 	}

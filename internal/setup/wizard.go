@@ -48,11 +48,11 @@ func (w *wizard) note(format string, args ...any) {
 }
 
 // settle returns the plan for the workflow file, and the workflow that will then be in force.
-func (w *wizard) settle(ctx context.Context) (File, *workflow.Workflow, error) {
+func (w *wizard) settle(ctx context.Context, force bool) (File, *workflow.Workflow, error) {
 	old, action := inspect(w.path)
-	if action == Kept {
+	if action == Kept && !force {
 		if !reflect.ValueOf(w.given).IsZero() {
-			w.note("The flags change nothing, since %s is yours. To see what they would write, add --output with another file.", filepath.Base(w.path))
+			w.note("The flags change nothing, since %s is yours. To see what they would write, add --output with another file; --force replaces it.", filepath.Base(w.path))
 		}
 		wf, err := w.load("")
 		return File{Path: w.path, Action: Kept}, wf, err
@@ -73,6 +73,9 @@ func (w *wizard) settle(ctx context.Context) (File, *workflow.Workflow, error) {
 		return File{}, nil, err
 	}
 	wf, err := w.load(text)
+	if action == Kept {
+		return File{Path: w.path, Action: Replaced, Text: stamp(text), mode: 0o644}, wf, err
+	}
 	return planFile(w.path, text, 0o644), wf, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,7 +112,9 @@ func TestAllProjectsAtOnce(t *testing.T) {
 	shop.create("sells")
 	shop.podium("start", "--until-empty")
 
-	r.contains(r.podium("project", "list"), "its folder is gone")
+	if known := parsed[[]project.Entry](r, r.podium("project", "list")); !slices.ContainsFunc(known, func(entry project.Entry) bool { return entry.Missing }) {
+		t.Errorf("no folder is gone: %+v", known)
+	}
 	if lines := strings.Split(r.podium("status", "--all"), "\n"); len(lines) != 2 || !strings.Contains(lines[0], "1 todo") || !strings.Contains(lines[1], "1 review") {
 		t.Errorf("the statuses are %q", lines)
 	}
