@@ -52,11 +52,12 @@ func (a *app) printSetup(result *setup.Result) {
 	}
 	for _, file := range result.Files {
 		action, why := string(file.Action), ""
-		if result.DryRun && file.Text != "" {
+		switch {
+		case result.DryRun && file.Text != "":
 			action = "would be " + action
-		} else if file.Action == setup.Kept {
+		case file.Action == setup.Kept:
 			why = ", because it has edits that are not setup's"
-		} else if file.Backup != "" {
+		case file.Backup != "":
 			why = "; yours is kept as " + nearby(file.Backup)
 		}
 		a.out.Printf("%s: %s%s\n", words.Bold(nearby(file.Path)), action, why)

@@ -56,11 +56,8 @@ func Examine(ctx context.Context, options Options) (*Report, error) {
 	err := e.open(ctx)
 	if model.HasCode(err, model.CodeNotFound) || model.HasCode(err, workflow.CodeMissingFile) {
 		return nil, err // A flag names what is not there.
-	} else if err != nil {
-		e.add(failed("state", err, "make that folder yours and writable, or set PODIUM_HOME; for a database, check database.url"))
-		if e.project, err = openWithoutStore(ctx, e.Place); err != nil {
-			return e.report, nil //nolint:nilerr // The finding says why.
-		}
+	} else if err != nil && !e.goOnWithoutStore(ctx, err) {
+		return e.report, nil
 	}
 	e.report.Project = e.project.Dir
 	e.checkWorkflow()
@@ -98,6 +95,18 @@ func (e *exam) open(ctx context.Context) (err error) {
 		e.project = p
 	}
 	return err
+}
+
+// goOnWithoutStore records why the state does not open, and reports whether the rest can be examined.
+func (e *exam) goOnWithoutStore(ctx context.Context, why error) bool {
+	if p, err := openWithoutStore(ctx, e.Place); err == nil {
+		e.project = p
+		if _, err := p.Workflow(); err != nil && err.Error() == why.Error() {
+			return true // checkWorkflow says so.
+		}
+	}
+	e.add(failed("state", why, "make that folder yours and writable, or set PODIUM_HOME; for a database, check database.url"))
+	return e.project != nil
 }
 
 func openWithoutStore(ctx context.Context, place project.Options) (*project.Project, error) {

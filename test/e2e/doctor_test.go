@@ -112,6 +112,7 @@ func TestDoctorDiagnosesBrokenProjects(t *testing.T) {
 		want     []string
 	}{
 		"a misspelt key": {touching + "\nbudgte: {day_usd: 1}", nil, []string{"workflow: WORKFLOW.md:4", "budget"}},
+		"no database":    {touching + "\ndatabase: {url: $UNSET}", nil, []string{"workflow: ", "$UNSET is unset"}},
 		"no repository":  {touching, func(r *rig) { r.sh("rm -rf .git") }, []string{"git: ", "=> run `git init`"}},
 		"no base branch": {touching + "\nrepository: {base_branch: trunk}", nil, []string{`git: the base branch "trunk" does not exist`, "=> create it"}},
 		"no remote":      {touching + "\nrepository: {clone_url: ../nothing.git}", nil, []string{"workspace: cannot reach", "=> check the repository's address"}},
