@@ -13,10 +13,13 @@ import (
 	"podium/internal/store"
 )
 
-// Actions are those that change a thread. Any other is only recorded.
-var Actions = []string{"opened", "comment", "status", "labels", "assignees", "summary", "processed"}
+var actions = []string{"opened", "comment", "status", "labels", "assignees", "summary", "processed"}
 
 const renameAction = "rename"
+
+func unknownAction(action string) error {
+	return model.Errorf(model.CodeInvalid, "Invalid thread action '%s'. Must be one of: %s", action, strings.Join(actions, ", "))
+}
 
 func (c *Channel) requireForum(what string) error {
 	if c.Type != model.Forum {
@@ -62,6 +65,8 @@ func (t talker) Post(_ context.Context, p Post) (*model.Event, error) {
 		return nil, err
 	case p.Action == renameAction:
 		return nil, model.Errorf(model.CodeInvalid, "use `podium channel thread rename CHANNEL OLD NEW` to rename a thread")
+	case !slices.Contains(actions, p.Action):
+		return nil, unknownAction(p.Action)
 	case p.Thread == "" && p.Action != "opened":
 		return nil, cmp.Or(c.requireForum("posts"), error(model.Errorf(model.CodeInvalid, "--thread is required unless the action is opened")))
 	}
@@ -69,7 +74,7 @@ func (t talker) Post(_ context.Context, p Post) (*model.Event, error) {
 		Action: p.Action, Thread: cmp.Or(p.Thread, "thread-"+strconv.FormatInt(time.Now().UnixMicro(), 36)), Title: p.Title, Description: p.Description,
 		Status: p.Status, Summary: p.Summary, Labels: p.Labels, Assignees: p.Assignees, Context: p.Context,
 	}
-	if err := cmp.Or(c.requireForum("posts"), RequireName("thread", topic.Thread), RequireName("action", p.Action)); err != nil {
+	if err := cmp.Or(c.requireForum("posts"), RequireName("thread", topic.Thread)); err != nil {
 		return nil, err
 	}
 	return c.describe(model.Event{Kind: model.EventThread, By: p.As, Payload: model.Payload{Text: p.Text, Origin: t.origin, Topic: topic}}, nil)
@@ -168,10 +173,6 @@ type Thread struct {
 func (t *Thread) apply(e *model.Event) {
 	t.UpdatedAt, t.LastSeq, t.Events = e.At.UTC().Format(model.TimeLayout), e.Seq, append(t.Events, e)
 	t.OpenedAt = cmp.Or(t.OpenedAt, t.UpdatedAt)
-	if e.Kind == model.EventContext {
-		t.Context = withContext(t.Context, e.Topic)
-		return
-	}
 	opened := e.Action == "opened"
 	if e.Labels != nil && (opened || e.Action == "labels") {
 		t.Labels = e.Labels
@@ -185,6 +186,8 @@ func (t *Thread) apply(e *model.Event) {
 		if given := withContext(nil, e.Topic); given != nil {
 			t.Context = given
 		}
+	case "add", "delete":
+		t.Context = withContext(t.Context, e.Topic)
 	case "comment":
 		t.Comments++
 	case "status":

@@ -33,6 +33,9 @@ func (f *Filter) check(c *Channel) error {
 	if f.Thread+f.Action == "" {
 		return nil
 	}
+	if f.Action != "" && f.Action != renameAction && !slices.Contains(actions, f.Action) {
+		return unknownAction(f.Action)
+	}
 	return c.requireForum("--thread and --action")
 }
 

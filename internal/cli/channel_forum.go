@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,11 +29,7 @@ func (c *channelApp) post() *cobra.Command {
 				post.Assignees = csv(assignees)
 			}
 			post.Channel, post.Action, post.Context = args[0], args[1], entries.entries()
-			event, err := talk.Post(ctx, post)
-			if err == nil && !slices.Contains(channel.Actions, post.Action) {
-				c.warn("The action " + post.Action + " is only recorded. These change a thread: " + strings.Join(channel.Actions, ", ") + ".")
-			}
-			return c.stored(event, err)
+			return c.stored(talk.Post(ctx, post))
 		})
 	requiredAs(cmd, &post.As, "who it is by")
 	flags := cmd.Flags()

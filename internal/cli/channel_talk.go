@@ -69,7 +69,7 @@ func (c *channelApp) messages() *cobra.Command {
 	var raw, follow, noProgress bool
 	var cmd *cobra.Command
 	cmd = c.talking("messages NAME", "Show a channel's events", 1, 1, func(ctx context.Context, talk channel.Talker, d *channel.Directory, args []string) error {
-		filters.Progress, raw = !noProgress, raw || follow && !c.out.isTerminal()
+		filters.Progress = !noProgress
 		query.Channel, query.Filter, query.Last = args[0], filters.filter(), int(min(last, 1<<30))
 		unfiltered := !raw && !c.json && !follow && last == 0 && query.Since == 0 && filters.kinds+filters.from+filters.To+filters.Thread+filters.Action == ""
 		for {
@@ -96,7 +96,7 @@ func (c *channelApp) messages() *cobra.Command {
 	filters.add(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&raw, "raw", false, "one event per line, as JSON")
-	flags.BoolVarP(&follow, "follow", "f", false, "go on with new events; as JSON unless on a terminal")
+	flags.BoolVarP(&follow, "follow", "f", false, "go on with new events")
 	flags.UintVar(&last, "last", 0, "only the last `N` that match")
 	flags.Int64Var(&query.Since, "since", 0, "only those after this `seq`")
 	flags.BoolVar(&noProgress, "no-progress", false, "leave out progress events")

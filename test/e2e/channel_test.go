@@ -141,12 +141,12 @@ func TestIssuesChannelShowsSteersAndCannotBeErased(t *testing.T) {
 		r.channel("wait", id, "--as", "main", "--kind", "done", "--timeout", "60")
 		r.end(scheduler, nil, 0)
 		var transcript string
-		for lines := bufio.NewScanner(shown); !strings.Contains(transcript, `"state":"review"`) && lines.Scan(); {
+		for lines := bufio.NewScanner(shown); !strings.Contains(transcript, "→ Ready for review") && lines.Scan(); {
 			transcript += lines.Text() + "\n"
 		}
 		r.must(follow.Process.Kill())
 		_ = follow.Wait()
-		r.contains(transcript, `{"kind":"turn_started"`, `"to":"agent","text":"a hint"`, `{"kind":"interrupted"`, `{"kind":"done"`)
+		r.contains(transcript, "[turn_started]", "main -> agent: a hint", "[interrupted]", "[done]")
 		if card := r.is(id, "review"); card.Attempts != 1 || card.Change.Files != 2 {
 			t.Errorf("got %+v", card)
 		}
