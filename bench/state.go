@@ -60,6 +60,10 @@ func stateTrial(ctx context.Context, s *site) (samples, error) {
 	if err := errors.Join(sleep(ctx, time.Second), flushDisk(ctx)); err != nil {
 		return nil, err
 	}
+	// The first round is for warming up.
+	if _, err := answerTimes(s); err != nil {
+		return nil, err
+	}
 	slow, err := slowStateAnswer(s)
 	if live, countErr := countAgents(s); live != liveAgents {
 		return nil, errors.Join(err, countErr, fmt.Errorf("only %d agents are left", live))

@@ -16,6 +16,8 @@ type boardUse struct {
 	dir string
 	// lasting has even a command that only reads import it for good.
 	lasting bool
+	// none says that the command has no use for a board, and so need not load the workflow to look for one.
+	none bool
 }
 
 // adopting gives the board's commands Contrabass's --dir.
@@ -29,8 +31,8 @@ func (a *app) adopting(board *cobra.Command) *cobra.Command {
 // a project that has no state see it in memory, and so still change nothing.
 func (a *app) openProject(ctx context.Context, options project.Options) (*project.Project, error) {
 	p, err := project.Open(ctx, options)
-	if err != nil {
-		return nil, err
+	if err != nil || a.boardUse.none {
+		return p, err
 	}
 	adoption, err := exchange.PendingAdoption(p, a.boardUse.dir)
 	if adoption != nil && adoption.Dir != "" && p.State == "" && a.boardUse.lasting {

@@ -30,6 +30,7 @@ func (a *app) channelCommand() *cobra.Command {
 		c.create(), c.list(), c.send(false), c.send(true), c.messages(), c.wait(), c.spawn(), c.run(), c.kill(), c.remove(), c.prune(),
 		c.post(), c.forum(), c.thread(), c.context(), c.title(), c.importLogs(), c.host())
 	cmd.PersistentFlags().StringVar(&c.scope, "scope", "", "project or global (default the project, and for an existing channel then global)")
+	cmd.PersistentPreRun = func(*cobra.Command, []string) { a.boardUse.none = true }
 	return cmd
 }
 

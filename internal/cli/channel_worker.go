@@ -116,7 +116,10 @@ func (c *channelApp) host() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return runner.HostWorker(ctx, p, ch, spec, func() { _, _ = c.encode(struct{}{}), c.out.Flush() })
+				return runner.HostWorker(ctx, p, ch, spec, func() {
+					_, _ = c.encode(struct{}{}), c.out.Flush()
+					proc.ShedProgram()
+				})
 			})
 		})
 	}}
