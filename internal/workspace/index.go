@@ -178,6 +178,7 @@ func (w *Workspace) stage(ctx context.Context, names []string) error {
 		return nil
 	}
 	w.tree = ""
+	w.leaveOrigin()
 	_, err := w.ownGit().feed(ctx, joinNUL(names), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	return err
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"podium/internal/proc"
 )
@@ -40,7 +39,6 @@ type spare struct {
 	record       string
 	commit, tree string
 	origin       *origin
-	filledAt     time.Time
 	folders      map[string]folder
 }
 

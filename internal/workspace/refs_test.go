@@ -10,17 +10,28 @@ import (
 	"podium/internal/proc"
 )
 
-func TestARefWaitsForAnotherWriterOfIt(t *testing.T) {
+func repoOf(t *testing.T, files map[string]string) (*Repo, *proc.Host) {
+	t.Helper()
 	dir, host := t.TempDir(), proc.NewHost()
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, "file"), nil, 0o600), Init(t.Context(), host, dir, "Start")); err != nil {
+	for name, text := range files {
+		if err := writeOver(dir, name, text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := Init(t.Context(), host, dir, "Start"); err != nil {
 		t.Fatal(err)
 	}
 	repo, err := OpenRepo(t.Context(), host, dir, "id")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer repo.Close()
+	t.Cleanup(repo.Close)
+	return repo, host
+}
+
+func TestARefWaitsForAnotherWriterOfIt(t *testing.T) {
+	repo, _ := repoOf(t, map[string]string{"file": ""})
 	tip, err := repo.MustTip("main")
 	lock := filepath.Join(repo.common, repo.namespace, "aside", tip+".lock")
 	if err = errors.Join(err, os.MkdirAll(filepath.Dir(lock), 0o700), os.WriteFile(lock, nil, 0o600)); err != nil {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"time"
 )
 
 // origin is a checkout with the paths that have left it since. Most issues start
@@ -16,6 +15,8 @@ type origin struct {
 	commit, tree string
 	// added tells of each path whether the commit lacks it.
 	added map[string]bool
+	// left says that the index has been changed, and the origin's is in originIndex.
+	left bool
 }
 
 // originIndex is a second name for the index of the origin. Git replaces an index, and never writes into one.
@@ -32,26 +33,29 @@ func (o *origin) note(changed, untracked []string) {
 	}
 }
 
+// leaveOrigin comes before a change to the index, and so after a scan. That keeps what the scan learnt:
+// git compares by content every file that is as new, to the second, as its index, which after a checkout is all of them.
+func (w *Workspace) leaveOrigin() {
+	if w.origin == nil || w.origin.left {
+		return
+	}
+	kept := w.inRecord("git", originIndex)
+	_ = os.Remove(kept)
+	if w.origin.left = os.Link(w.inRecord("git", "index"), kept) == nil; !w.origin.left {
+		w.origin = nil
+	}
+}
+
 // checkout sets the index, and every file in it, to a commit.
 func (w *Workspace) checkout(ctx context.Context, commit string) (err error) {
 	w.tree, w.origin = "", nil
-	settled := time.Now().Unix() > w.filledAt.Unix()
 	if _, err := w.ownGit().run(ctx, "read-tree", "--reset", "-u", commit); err != nil {
 		return err
 	}
 	if w.tree, err = w.manager.repo.Tree(commit); err != nil {
 		return err
 	}
-	// Git compares by content every file that is as new, to the second, as its index.
-	// Just after the first checkout that is all of them, so such an index is not kept.
-	if w.filledAt.IsZero() {
-		w.filledAt = time.Now()
-	} else if settled {
-		_ = os.Remove(w.inRecord("git", originIndex))
-		if os.Link(w.inRecord("git", "index"), w.inRecord("git", originIndex)) == nil {
-			w.origin = &origin{commit: commit, tree: w.tree, added: map[string]bool{}}
-		}
-	}
+	w.origin = &origin{commit: commit, tree: w.tree, added: map[string]bool{}}
 	return w.setHead(commit)
 }
 
@@ -92,18 +96,16 @@ func (w *Workspace) returnToOrigin(ctx context.Context, added, changed []string)
 		}
 		w.removeEmptyParents(name)
 	}
-	index, kept := w.inRecord("git", "index"), w.inRecord("git", originIndex)
-	if err := errors.Join(os.Remove(index), os.Link(kept, index)); err != nil {
-		return err
+	if w.origin.left {
+		// A rename onto the index would make ext4 flush the file.
+		index := w.inRecord("git", "index")
+		if err := errors.Join(os.Remove(index), os.Rename(w.inRecord("git", originIndex), index)); err != nil {
+			return err
+		}
 	}
-	if err := w.restore(ctx, changed); err != nil {
-		return err
-	}
+	w.origin.left = false
 	clear(w.origin.added)
-	if len(changed) == 0 {
-		return nil
-	}
-	return errors.Join(os.Remove(kept), os.Link(index, kept))
+	return w.restore(ctx, changed)
 }
 
 // restore writes some files again as the index has them.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // Workspace is one issue's private folder, held by one run.
@@ -30,8 +29,6 @@ type Workspace struct {
 	seen status
 	// origin is the last full checkout, if this process made it and it can be returned to.
 	origin *origin
-	// filledAt is when this process first checked the files out.
-	filledAt time.Time
 	// folders is what the last search for nested repositories read.
 	folders map[string]folder
 }
@@ -164,7 +161,7 @@ func (w *Workspace) fill(ctx context.Context, commit string, pristine bool) (err
 			return err
 		}
 	}
-	if w.filledAt, w.folders = taken.filledAt, taken.folders; taken.commit == "" {
+	if w.folders = taken.folders; taken.commit == "" {
 		err = w.writeOwnGit(commit)
 	}
 	if err == nil && taken.commit != commit {
@@ -262,7 +259,7 @@ func (w *Workspace) recycle(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	return w.manager.addSpare(filepath.Dir(w.Path), spare{record: w.record, commit: commit, tree: w.tree, origin: w.origin, filledAt: w.filledAt, folders: w.folders})
+	return w.manager.addSpare(filepath.Dir(w.Path), spare{record: w.record, commit: commit, tree: w.tree, origin: w.origin, folders: w.folders})
 }
 
 // removeStrays removes what the last scan found outside the index, but for what is kept.
