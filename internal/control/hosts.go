@@ -28,7 +28,7 @@ func (o *Outlook) hosts(tx *store.Tx) (shown []HostStatus, err error) {
 		return nil, err
 	}
 	running := map[string]int{}
-	for _, issue := range o.Snapshot.Issues {
+	for _, issue := range o.Snapshot.InOrder {
 		running[issue.LiveOn]++
 	}
 	shown = []HostStatus{}

@@ -81,12 +81,7 @@ func LookAt(p *project.Project, snapshot *model.Snapshot) *Outlook {
 	for _, issue := range slices.Concat(o.Plan.Start, o.Plan.Land, o.Plan.Release, slices.Concat(o.Plan.Join...)) {
 		o.going[issue.ID] = true
 	}
-	for _, issue := range snapshot.Issues {
-		if !issue.State.Closed() {
-			o.Open = append(o.Open, issue)
-		}
-	}
-	slices.SortFunc(o.Open, func(a, b *model.Issue) int { return cmp.Compare(a.ID, b.ID) })
+	o.Open = slices.DeleteFunc(slices.Clone(snapshot.InOrder), func(issue *model.Issue) bool { return issue.State.Closed() })
 	return o
 }
 

@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -137,7 +136,7 @@ func (d *Desk) snapshotAfter(last *View) (snapshot *model.Snapshot, changed bool
 			return err
 		}
 		if *snapshot = *was; changed {
-			snapshot.Issues = maps.Clone(was.Issues)
+			snapshot.OwnIssues()
 		}
 		snapshot.Spend = slices.Clone(was.Spend)
 		err := tx.Refresh(snapshot)

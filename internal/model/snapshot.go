@@ -1,12 +1,19 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
 
 // Snapshot is all that planning reads. History is left out, so it costs nothing.
 type Snapshot struct {
 	// Issues holds, by identifier, the open issues, their blockers, and any closed
 	// one whose run has yet to stop.
-	Issues   map[string]*Issue
+	Issues map[string]*Issue
+	// InOrder has the same, oldest first. Every plan sorts them, which from this order is mostly one pass.
+	InOrder  []*Issue
 	Spend    []Spend
 	Controls Controls
 	// Hosts is nil, and not just empty, outside a cluster. It is in the order of their names.
@@ -14,6 +21,48 @@ type Snapshot struct {
 	// Revision is the store's when the snapshot was last brought up to date.
 	Revision int64
 }
+
+// Put adds issues, each in place of any earlier form of it.
+func (s *Snapshot) Put(issues ...*Issue) {
+	if s.Issues == nil {
+		s.Issues, s.InOrder = make(map[string]*Issue, len(issues)), make([]*Issue, 0, len(issues))
+	}
+	byID := func(a, b *Issue) int { return cmp.Compare(a.ID, b.ID) }
+	known := len(s.InOrder)
+	for _, issue := range issues {
+		if at, found := slices.BinarySearchFunc(s.InOrder[:known], issue, byID); found {
+			s.InOrder[at] = issue
+		} else {
+			s.InOrder = append(s.InOrder, issue)
+		}
+		s.Issues[issue.Identifier] = issue
+	}
+	if len(s.InOrder) > known {
+		slices.SortFunc(s.InOrder, byID)
+	}
+}
+
+// ForgetHistory drops the closed issues that have no run and block no open one.
+func (s *Snapshot) ForgetHistory() {
+	blocking := map[string]bool{}
+	for _, issue := range s.InOrder {
+		if !issue.State.Closed() {
+			for _, name := range issue.BlockedBy {
+				blocking[name] = true
+			}
+		}
+	}
+	s.InOrder = slices.DeleteFunc(s.InOrder, func(issue *Issue) bool {
+		past := issue.State.Closed() && issue.LiveRun == 0 && !blocking[issue.Identifier]
+		if past {
+			delete(s.Issues, issue.Identifier)
+		}
+		return past
+	})
+}
+
+// OwnIssues lets a copy of a snapshot be changed without the original.
+func (s *Snapshot) OwnIssues() { s.Issues, s.InOrder = maps.Clone(s.Issues), slices.Clone(s.InOrder) }
 
 // Day is the window of the daily budget: any 24 hours.
 const Day = 24 * time.Hour

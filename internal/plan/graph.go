@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"podium/internal/model"
@@ -19,13 +18,10 @@ type graph struct {
 
 func newGraph(snapshot *model.Snapshot, wf *workflow.Workflow) *graph {
 	g := &graph{issues: snapshot.Issues, workflow: wf, ready: map[*model.Issue]bool{}, teams: map[*model.Issue][]*model.Issue{}}
-	for _, issue := range snapshot.Issues {
+	for _, issue := range snapshot.InOrder {
 		if leader := g.leader(issue); leader != nil && !issue.State.Closed() {
 			g.teams[leader] = append(g.teams[leader], issue)
 		}
-	}
-	for _, members := range g.teams {
-		slices.SortFunc(members, func(a, b *model.Issue) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	return g
 }

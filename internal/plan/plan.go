@@ -165,7 +165,7 @@ func (p *planner) inDispatchOrder() []*model.Issue {
 		issue *model.Issue
 	}
 	places := make([]place, 0, len(p.Snapshot.Issues))
-	for _, issue := range p.Snapshot.Issues {
+	for _, issue := range p.Snapshot.InOrder {
 		root := p.graph.root(issue)
 		places = append(places, place{[...]int64{root.Urgency(), root.CreatedAt.UnixMilli(), root.ID, issue.Urgency(), issue.CreatedAt.UnixMilli(), issue.ID}, issue})
 	}

@@ -44,7 +44,7 @@ func drawInput(t *rapid.T) Input {
 	around := func(label string) time.Time {
 		return noon.Add(time.Duration(rapid.IntRange(-2, 2).Draw(t, label)) * time.Minute)
 	}
-	wf, snapshot := codexWorkflow(), &model.Snapshot{Issues: map[string]*model.Issue{}}
+	wf, snapshot := codexWorkflow(), new(model.Snapshot)
 	wf.Agent.MaxConcurrent, wf.Delivery.Stack = rapid.IntRange(1, 6).Draw(t, "slots"), !sometimes("no stacking")
 	if sometimes("limit by state") {
 		wf.Agent.MaxConcurrentByState = map[string]int{"retry": 1}
@@ -79,7 +79,7 @@ func drawInput(t *rapid.T) Input {
 		if sometimes("used up") {
 			issue.Allowance = rapid.SampledFrom([]model.Allowance{{Runs: wf.Agent.MaxRuns}, {Tokens: wf.Budget.IssueTokens}}).Draw(t, "allowance")
 		}
-		snapshot.Issues[issue.Identifier] = issue
+		snapshot.Put(issue)
 	}
 	return Input{Snapshot: snapshot, Workflow: wf, Now: noon}
 }
@@ -217,11 +217,11 @@ func TestNoIssueRunsForEver(t *testing.T) {
 		{Ending: model.Faulted, Reason: model.AgentFailed, Fault: model.Fault{Cause: model.CauseDisk}},
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		in := Input{Snapshot: &model.Snapshot{Issues: map[string]*model.Issue{}}, Workflow: codexWorkflow(), Now: noon}
+		in := Input{Snapshot: new(model.Snapshot), Workflow: codexWorkflow(), Now: noon}
 		possible := rapid.SliceOfN(rapid.SampledFrom(outcomes), 1, 3).Draw(t, "outcomes")
 		count := rapid.IntRange(1, 5).Draw(t, "issues")
 		for n := range count {
-			in.Snapshot.Issues[fmt.Sprint("I-", n)] = newIssue(n, model.Todo)
+			in.Snapshot.Put(newIssue(n, model.Todo))
 		}
 		var runs int64
 		for next := Next(in); next.Busy; next = Next(in) {

@@ -234,7 +234,7 @@ func Restart(snapshot *model.Snapshot, now time.Time) (changed []*model.Issue) {
 			hold.Until, hold.Trials = now, 0
 		}
 	}
-	for _, issue := range snapshot.Issues {
+	for _, issue := range snapshot.InOrder {
 		if issue.State == model.Landing && issue.RetryAt.After(now) {
 			issue.RetryAt = time.Time{}
 			changed = append(changed, issue)

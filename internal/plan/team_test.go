@@ -20,7 +20,7 @@ type teamPlay struct {
 }
 
 func drawTeam(t *rapid.T) *teamPlay {
-	p := &teamPlay{T: t, Input: Input{Snapshot: &model.Snapshot{Issues: map[string]*model.Issue{}}, Workflow: codexWorkflow(), Now: noon}}
+	p := &teamPlay{T: t, Input: Input{Snapshot: new(model.Snapshot), Workflow: codexWorkflow(), Now: noon}}
 	p.Workflow.Agent.MaxConcurrent, p.Workflow.Team.MaxWorkers = rapid.IntRange(1, 4).Draw(t, "slots"), rapid.IntRange(1, 3).Draw(t, "workers")
 	for n := range rapid.IntRange(2, 9).Draw(t, "issues") {
 		issue := newIssue(n+1, model.Todo)
@@ -32,7 +32,8 @@ func drawTeam(t *rapid.T) *teamPlay {
 				issue.BlockedBy = append(issue.BlockedBy, other.Identifier)
 			}
 		}
-		p.all, p.Snapshot.Issues[issue.Identifier] = append(p.all, issue), issue
+		p.all = append(p.all, issue)
+		p.Snapshot.Put(issue)
 	}
 	return p
 }
@@ -181,7 +182,8 @@ func TestTeamsOwnRunWaitsForAJoinToEnd(t *testing.T) {
 	leader, task := newIssue(1, model.InProgress), newIssue(2, model.Landing)
 	leader.Team, leader.Work.Head = model.NewTeam(leader, model.TeamExec), "head"
 	task.Parent, task.Member, task.LiveRun, task.LiveFrom = leader.Identifier, &model.Member{Joined: true}, 1, model.Landing
-	snapshot := &model.Snapshot{Issues: map[string]*model.Issue{leader.Identifier: leader, task.Identifier: task}}
+	snapshot := new(model.Snapshot)
+	snapshot.Put(leader, task)
 	if next := Next(Input{Snapshot: snapshot, Workflow: codexWorkflow(), Now: noon}); len(next.Start) > 0 {
 		t.Error("it starts")
 	}

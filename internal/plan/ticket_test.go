@@ -55,12 +55,12 @@ func TestIssueFollowsAPersonsMoveAndNotPodiumsOwn(t *testing.T) {
 }
 
 func TestTicketsKeepToTheLimitsOfTheirStateAndRepository(t *testing.T) {
-	wf, snapshot := codexWorkflow(), &model.Snapshot{Issues: map[string]*model.Issue{}}
+	wf, snapshot := codexWorkflow(), new(model.Snapshot)
 	wf.Tracker, wf.Agent.MaxConcurrentByState = workflow.Tracker{Kind: workflow.GitHub, MaxPerRepo: 2}, map[string]int{"merging": 1}
 	for n, where := range [][2]string{{"a/a", "Merging"}, {"a/b", "Merging"}, {"a/a", "Todo"}, {"a/a", "Todo"}, {"a/b", "Todo"}} {
 		issue := newIssue(n, model.Todo)
 		issue.Ticket = &model.Ticket{Tracker: workflow.GitHub, Repo: where[0], State: where[1]}
-		snapshot.Issues[issue.Identifier] = issue
+		snapshot.Put(issue)
 	}
 	next := Next(Input{Snapshot: snapshot, Workflow: wf, Now: noon})
 	if len(next.Start) != 3 || next.Waits[0].Kind != ForSlot || next.Waits[0].Issue.ID != 1 || next.Waits[1].Kind != ForRepo || next.Waits[1].Issue.ID != 3 {

@@ -96,7 +96,7 @@ func (k *Keeper) due(tx *store.Tx) (issues []*model.Issue, err error) {
 	if err := tx.Refresh(&k.snapshot); err != nil {
 		return nil, err
 	}
-	for _, issue := range k.snapshot.Issues {
+	for _, issue := range k.snapshot.InOrder {
 		if !issue.State.Closed() {
 			issues = append(issues, issue)
 		}

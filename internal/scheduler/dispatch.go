@@ -48,7 +48,7 @@ func (s *scheduler) supervise(stops []plan.Ruling) error {
 // idle reports whether no run is live that the scheduler should wait for.
 func (s *scheduler) idle() bool {
 	if s.cluster != nil {
-		for _, issue := range s.snapshot.Issues {
+		for _, issue := range s.snapshot.InOrder {
 			if issue.LiveRun != 0 && plan.InScope(&s.snapshot, s.Only, issue) {
 				return false
 			}

@@ -95,7 +95,7 @@ func Land(ctx context.Context, p *project.Project, approved []*model.Issue, log 
 
 // pending reports whether any issue in scope will progress by itself.
 func (s Scope) pending(snapshot *model.Snapshot, next plan.Plan) bool {
-	for _, issue := range snapshot.Issues {
+	for _, issue := range snapshot.InOrder {
 		if issue.LiveRun != 0 && plan.InScope(snapshot, s.Only, issue) && (!s.LandOnly || issue.State == model.Landing) {
 			return true
 		}

@@ -59,9 +59,6 @@ func (tx *Tx) Refresh(s *model.Snapshot) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.Issues == nil {
-		s.Issues = make(map[string]*model.Issue, len(changed))
-	}
 	if err := tx.mergeIssues(s, changed); err != nil {
 		return err
 	}
@@ -78,41 +75,23 @@ func (tx *Tx) Refresh(s *model.Snapshot) (err error) {
 	return nil
 }
 
-func (tx *Tx) mergeIssues(s *model.Snapshot, changed []*model.Issue) error {
-	anyClosed := false
-	for _, issue := range changed {
-		s.Issues[issue.Identifier] = issue
-		anyClosed = anyClosed || issue.State.Closed()
-	}
+func (tx *Tx) mergeIssues(s *model.Snapshot, changed []*model.Issue) (err error) {
+	s.Put(changed...)
+	blockers := map[string]*model.Issue{}
 	for _, issue := range changed {
 		for _, name := range issue.BlockedBy {
-			if s.Issues[name] == nil {
-				blocker, err := tx.Issue(name)
-				if err != nil {
+			if s.Issues[name] == nil && blockers[name] == nil {
+				if blockers[name], err = tx.Issue(name); err != nil {
 					return err
 				}
-				s.Issues[name] = blocker
 			}
 		}
 	}
-	if anyClosed {
-		forgetHistory(s.Issues)
+	s.Put(slices.Collect(maps.Values(blockers))...)
+	if slices.ContainsFunc(changed, func(issue *model.Issue) bool { return issue.State.Closed() }) {
+		s.ForgetHistory()
 	}
 	return nil
-}
-
-func forgetHistory(issues map[string]*model.Issue) {
-	blocking := map[string]bool{}
-	for _, issue := range issues {
-		if !issue.State.Closed() {
-			for _, name := range issue.BlockedBy {
-				blocking[name] = true
-			}
-		}
-	}
-	maps.DeleteFunc(issues, func(name string, issue *model.Issue) bool {
-		return issue.State.Closed() && issue.LiveRun == 0 && !blocking[name]
-	})
 }
 
 func (tx *Tx) refreshSpend(s *model.Snapshot) error {

@@ -242,7 +242,7 @@ func (m *Mirror) choose(tx *store.Tx, l *link, listing tracker.Listing, read *re
 		pick(entry)
 	}
 	var open, blocked []*model.Ticket
-	for _, issue := range m.snapshot.Issues {
+	for _, issue := range m.snapshot.InOrder {
 		ticket := issue.Ticket
 		if ticket == nil || ticket.Tracker != l.settings.Kind || issue.State.Closed() || ticket.Phase == model.PhaseGone {
 			continue
