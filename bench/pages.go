@@ -17,11 +17,12 @@ var pages = []struct{ path, words string }{
 }
 
 func pagesRow(ctx context.Context, s *suite) (results []result, err error) {
-	small, err := timePages(ctx, s, 100, 100)
+	// With fewer open issues, the small project's pages would show less than the large one's.
+	small, err := timePages(ctx, s, 100, 100, 100)
 	if err != nil {
 		return nil, err
 	}
-	large, err := timePages(ctx, s, 10_000, 100_000)
+	large, err := timePages(ctx, s, 10_000, 1000, 100_000)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +36,10 @@ func pagesRow(ctx context.Context, s *suite) (results []result, err error) {
 }
 
 // timePages changes the project before each request, so that no page is served from what the last one worked out.
-func timePages(ctx context.Context, s *suite, issues, events int) ([]samples, error) {
+func timePages(ctx context.Context, s *suite, issues, open, events int) ([]samples, error) {
 	times := make([]samples, len(pages))
 	return times, s.inScratch(ctx, smallRepository, func(ctx context.Context, place *scratch) error {
-		p, key, err := fillProject(ctx, s.podium, place, issues, events)
+		p, key, err := fillProject(ctx, s.podium, place, issues, open, events)
 		if err != nil {
 			return err
 		}
@@ -69,8 +70,8 @@ func timePages(ctx context.Context, s *suite, issues, events int) ([]samples, er
 	})
 }
 
-// fillProject gives a paused project in which a tenth of the issues are queued, the rest are done, and one more is in review with a transcript.
-func fillProject(ctx context.Context, tool podium, place *scratch, issues, events int) (p *podiumProject, key string, err error) {
+// fillProject gives a paused project in which some of the issues are queued, the rest are done, and one more is in review with a transcript.
+func fillProject(ctx context.Context, tool podium, place *scratch, issues, open, events int) (p *podiumProject, key string, err error) {
 	if p, err = tool.openBoard(ctx, place, backlog{}); err != nil {
 		return nil, "", err
 	}
@@ -88,7 +89,7 @@ func fillProject(ctx context.Context, tool podium, place *scratch, issues, event
 		return nil, "", fmt.Errorf("the transcript has %d of %d messages: %w", said, events, err)
 	}
 	rows, path := finishedSheet(issues), place.path("issues.csv")
-	copy(rows, plannedSheet(issues/10))
+	copy(rows, plannedSheet(open))
 	if err := rows.save(path); err != nil {
 		return nil, "", err
 	}

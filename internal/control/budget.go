@@ -57,8 +57,11 @@ func (o *Outlook) Budget(withIssues bool) Budget {
 	if raise := o.Snapshot.Controls.Raise; raise.Until.After(o.Now) {
 		budget.RaisedUntil = raise.Until
 	}
+	if !withIssues {
+		return budget
+	}
 	for _, issue := range o.Open {
-		if used := issue.Allowance; withIssues && (used.Runs > 0 || used.Tokens > 0) {
+		if used := issue.Allowance; used.Runs > 0 || used.Tokens > 0 {
 			spend := IssueSpend{Identifier: issue.Identifier, Runs: used.Runs}
 			if issue.Usage.Counted {
 				spend.Tokens = &used.Tokens

@@ -12,7 +12,7 @@ import (
 const (
 	// batchDelay is how long a posted event may wait for others to share its commit.
 	batchDelay = 20 * time.Millisecond
-	// maxQueued bounds the backlog's memory. Past it, whoever posts does the writing.
+	// maxQueued bounds the backlog's memory. Past it, whoever posts waits.
 	maxQueued = 2 << 20
 	// eventOverhead is roughly what a queued event takes beside its text.
 	eventOverhead = 300
@@ -36,6 +36,8 @@ type backlog struct {
 	mu     sync.Mutex
 	events []*queuedEvent
 	size   int
+	// taken, if set, is closed when a transaction takes the events.
+	taken  chan struct{}
 	timer  *time.Timer
 	closed bool
 	// delay is batchDelay unless it is set.
@@ -50,10 +52,20 @@ func (s *Store) Post(channel int64, event model.Event) {
 	b.mu.Lock()
 	b.events = append(b.events, &queuedEvent{channel, event})
 	b.size += b.events[len(b.events)-1].size()
-	full := b.size > maxQueued
+	if b.taken == nil {
+		b.taken = make(chan struct{})
+	}
+	full, taken := b.size > maxQueued, b.taken
 	b.mu.Unlock()
-	if s.flushSoon(); full {
-		_ = s.Flush()
+	if s.flushSoon(); !full {
+		return
+	}
+	// Once a commit has the events there is room again, and the next can be read while it lasts.
+	flushed := make(chan error, 1)
+	go func() { flushed <- s.Flush() }()
+	select {
+	case <-taken:
+	case <-flushed:
 	}
 }
 
@@ -90,7 +102,10 @@ func (b *backlog) take() []*queuedEvent {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	taken := b.events
-	b.events, b.size = nil, 0
+	if b.taken != nil {
+		close(b.taken)
+	}
+	b.events, b.size, b.taken = nil, 0, nil
 	return taken
 }
 
