@@ -109,14 +109,16 @@ func (c *Channel) kill(worker *model.Worker, force bool) error {
 	// A lock's release sends no signal, so this polls.
 	end := func(signal syscall.Signal) bool {
 		pid := project.Holder(lock)
-		if pid != 0 {
-			_ = syscall.Kill(pid, signal)
+		if pid == 0 {
+			return true
 		}
-		for began := time.Now(); pid != 0 && project.Holder(lock) == pid; time.Sleep(2 * time.Millisecond) {
+		_ = syscall.Kill(pid, signal)
+		for began := time.Now(); project.Holder(lock) == pid; time.Sleep(2 * time.Millisecond) {
 			if time.Since(began) > killGrace {
 				return false
 			}
 		}
+		proc.AwaitEnd(pid, killGrace) // It gives up its lock before it closes the store.
 		return true
 	}
 	here := isHere(c.home, worker)
