@@ -61,8 +61,11 @@ func (s *Store) Post(channel int64, event model.Event) {
 		return
 	}
 	// Once a commit has the events there is room again, and the next can be read while it lasts.
-	flushed := make(chan error, 1)
-	go func() { flushed <- s.Flush() }()
+	flushed := make(chan struct{})
+	go func() {
+		defer close(flushed)
+		_ = s.Flush()
+	}()
 	select {
 	case <-taken:
 	case <-flushed:
